@@ -1,11 +1,11 @@
 //! JSON that is passed on without being parsed, and the leniency that the wire needs.
 
-use std::{borrow::Cow, fmt, marker::PhantomData, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, fmt, marker::PhantomData, sync::Arc};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{
     Deserialize, Deserializer, Serialize,
-    de::{MapAccess, Visitor, value::MapAccessDeserializer},
+    de::{DeserializeOwned, MapAccess, Visitor, value::MapAccessDeserializer},
 };
 use serde_json::{Value, value::RawValue};
 
@@ -36,6 +36,22 @@ impl RawJson {
     /// Like [`decode`](Self::decode), but refuses an array, which serde would accept for a struct.
     pub fn decode_object<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
         self.decode::<Object<T>>().map(|object| object.0)
+    }
+
+    /// One member of an object, if it is there and has this type.
+    pub fn member<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        let members: BTreeMap<Cow<str>, &RawValue> = self.decode().ok()?;
+        serde_json::from_str(members.get(name)?.get()).ok()
+    }
+
+    /// This object with one member replaced, added or, for `None`, removed.
+    pub fn with_member(&self, name: &str, value: Option<&Self>) -> serde_json::Result<Self> {
+        let mut members: BTreeMap<Cow<str>, &RawValue> = self.decode()?;
+        match value {
+            Some(value) => members.insert(name.into(), &value.0),
+            None => members.remove(name),
+        };
+        Self::encode(&members)
     }
 
     pub fn as_str(&self) -> &str {

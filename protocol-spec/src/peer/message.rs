@@ -11,7 +11,7 @@ use serde::{
 use serde_json::Value;
 
 use super::{CallError, RpcError};
-use crate::{codec::MAX_FRAME_BYTES, json::Object};
+use crate::{RawJson, codec::MAX_FRAME_BYTES, json::Object};
 
 const VERSION: &str = "2.0";
 
@@ -48,7 +48,12 @@ impl Message {
         let mut route = Route::default();
         let parsed = serde_json::Deserializer::from_slice(&body).deserialize_map(&mut route);
         match parsed {
-            Err(error) if !route.stopped_early => Err(format!("a frame is not JSON-RPC: {error}")),
+            Err(error) if !route.stopped_early => Err(if error.is_data() {
+                // Such an error would quote the frame, which may hold a secret.
+                "a frame is not a JSON-RPC message".to_owned()
+            } else {
+                format!("a frame is not valid JSON: {error}")
+            }),
             _ => Ok((route.id, Self { method: route.method, body })),
         }
     }
@@ -77,17 +82,28 @@ impl Message {
 
     /// A null or absent result reads as an empty object.
     pub(super) fn result<R: DeserializeOwned>(&self) -> Result<R, CallError> {
+        or_empty_object(self.result_member()?).map_err(malformed)
+    }
+
+    pub(super) fn raw_result(&self) -> Result<RawJson, CallError> {
+        self.result_member().map(Option::unwrap_or_default)
+    }
+
+    fn result_member<R: DeserializeOwned>(&self) -> Result<Option<R>, CallError> {
         #[derive(Deserialize)]
         struct Envelope<R> {
-            result: Option<Object<R>>,
+            result: Option<R>,
             error: Option<RpcError>,
         }
-        let malformed = |error: serde_json::Error| CallError::Malformed(error.to_string());
         match serde_json::from_slice(&self.body).map_err(malformed)? {
             Envelope { error: Some(error), .. } => Err(CallError::Remote(error)),
-            Envelope { result, .. } => or_empty_object(result).map_err(malformed),
+            Envelope { result, .. } => Ok(result),
         }
     }
+}
+
+fn malformed(error: serde_json::Error) -> CallError {
+    CallError::Malformed(error.to_string())
 }
 
 fn or_empty_object<T: DeserializeOwned>(member: Option<Object<T>>) -> serde_json::Result<T> {

@@ -10,7 +10,10 @@ use super::{
     CallError, Message, Peer,
     message::{self, Id},
 };
-use crate::wire::{Cancel, Method};
+use crate::{
+    RawJson,
+    wire::{Cancel, Method},
+};
 
 /// What a caller attaches to a request, to find again when a nested request names it as parent.
 pub type Scope = Arc<dyn Any + Send + Sync>;
@@ -78,7 +81,16 @@ impl Peer {
         params: &M,
         options: CallOptions,
     ) -> Result<M::Reply, CallError> {
-        self.call_named(M::METHOD, params, options).await
+        self.exchange(M::METHOD, params, options).await?.result()
+    }
+
+    /// Like [`call`](Self::call), but leaves the reply unparsed.
+    pub async fn call_for_raw<M: Method>(
+        &self,
+        params: &M,
+        options: CallOptions,
+    ) -> Result<RawJson, CallError> {
+        self.exchange(M::METHOD, params, options).await?.raw_result()
     }
 
     /// [`call`](Self::call) with the method and reply type chosen by the caller.
@@ -88,6 +100,15 @@ impl Peer {
         params: &impl Serialize,
         options: CallOptions,
     ) -> Result<R, CallError> {
+        self.exchange(method, params, options).await?.result()
+    }
+
+    async fn exchange(
+        &self,
+        method: &str,
+        params: &impl Serialize,
+        options: CallOptions,
+    ) -> Result<Message, CallError> {
         let CallOptions { timeout, parent, scope } = options;
         let (reply, replied) = oneshot::channel();
         let mut slot = self.open_slot(PendingCall { reply, scope, pauses: None });
@@ -98,7 +119,7 @@ impl Peer {
             slot.state = SlotState::Sent;
             let reply = replied.await;
             slot.state = SlotState::Settled;
-            reply.map_err(|_| CallError::Closed(self.close_reason()))?.result()
+            reply.map_err(|_| CallError::Closed(self.close_reason()))
         };
         tokio::select! {
             biased;

@@ -106,6 +106,25 @@ pub struct ExecuteCommand {
     pub invocation: CommandInvocation,
 }
 
+impl ExecuteCommand {
+    pub fn new(
+        name: &str,
+        invocation: CommandInvocation,
+        text: String,
+        context: Arc<CallContext>,
+    ) -> Self {
+        let mut input: serde_json::Map<_, _> = invocation
+            .flags
+            .iter()
+            .map(|(key, value)| (key.clone(), value.clone().into()))
+            .collect();
+        if !text.is_empty() {
+            input.insert("text".to_owned(), text.into());
+        }
+        Self { name: name.to_owned(), input: Value::Object(input).into(), context, invocation }
+    }
+}
+
 /// A slash command as it was typed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

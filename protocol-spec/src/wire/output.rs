@@ -33,11 +33,6 @@ pub struct ToolOutput {
     pub timestamp: String,
 }
 
-impl ToolOutput {
-    /// Members whose values say what the output is rather than hold any of it.
-    pub const STRUCTURAL_MEMBERS: &[&str] = &["toolName", "metadataType", "timestamp"];
-}
-
 /// The `metadata` of an extension's tool.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -1,0 +1,128 @@
+//! Serves what an extension asks of the host.
+
+use std::sync::Arc;
+
+use kodelet_protocol::{
+    peer::{Call, Handler, Message, Request, Responder, RpcError},
+    wire::{
+        Accepted, AppendTranscript, CloseSurface, ConfirmRequest, DialogResponse, ForkConversation,
+        FrameAck, InputRequest, Method, Notification, NotifyRequest, OpenSurface, RemoveWidget,
+        SelectRequest, SetWidget, SurfaceFrame, ToolUpdateRequest, WidgetFrame,
+    },
+};
+
+use super::log::Log;
+use crate::{Dialog, host::Shared, pipeline::Updates};
+
+const NO_PERSISTENT_UI: &str = "this host shows no widgets, surfaces or transcript";
+
+pub(super) struct Requests {
+    id: Arc<str>,
+    shared: Arc<Shared>,
+    log: Arc<Log>,
+    has_warned_of_stray_text: bool,
+}
+
+impl Handler for Requests {
+    fn request(&mut self, Request { message, responder }: Request) {
+        let reason = || Some(NO_PERSISTENT_UI.to_owned());
+        match message.method() {
+            ToolUpdateRequest::METHOD => match updates_for(&message, &responder) {
+                Ok((updates, snapshot)) => updates.offer(snapshot, Some(responder)),
+                Err(error) => responder.fail(error),
+            },
+            InputRequest::METHOD => self.dialog(&message, responder, Dialog::Input),
+            ConfirmRequest::METHOD => self.dialog(&message, responder, Dialog::Confirm),
+            SelectRequest::METHOD => self.dialog(&message, responder, Dialog::Select),
+            NotifyRequest::METHOD => self.dialog(&message, responder, Dialog::Notify),
+            AppendTranscript::METHOD => {
+                responder.succeed(&Accepted { accepted: false, reason: reason() })
+            }
+            SetWidget::METHOD
+            | WidgetFrame::METHOD
+            | RemoveWidget::METHOD
+            | OpenSurface::METHOD
+            | SurfaceFrame::METHOD
+            | CloseSurface::METHOD => {
+                responder.succeed(&FrameAck { reason: reason(), ..FrameAck::default() })
+            }
+            ForkConversation::METHOD => {
+                responder.fail(RpcError::new(
+                    RpcError::FORK_UNAVAILABLE,
+                    "there is no conversation to fork",
+                ));
+            }
+            method => responder.fail(RpcError::unknown_method(method)),
+        }
+    }
+
+    fn stray(&mut self, text: &[u8]) {
+        self.log.line("stdout", text);
+        if !std::mem::replace(&mut self.has_warned_of_stray_text, true) {
+            let start: String = String::from_utf8_lossy(text).chars().take(80).collect();
+            tracing::warn!(
+                "extension `{}` wrote stray text to stdout, which is for the protocol: {start}",
+                self.id
+            );
+        }
+    }
+}
+
+impl Requests {
+    pub fn new(id: &str, shared: &Arc<Shared>, log: &Arc<Log>) -> Self {
+        Self {
+            id: id.into(),
+            shared: shared.clone(),
+            log: log.clone(),
+            has_warned_of_stray_text: false,
+        }
+    }
+
+    fn dialog<P: Method>(&self, message: &Message, responder: Responder, kind: fn(P) -> Dialog) {
+        let Call { parent, params } = match message.params::<P>() {
+            Ok(call) => call,
+            Err(error) => return responder.fail(error),
+        };
+        let Some(interface) = self.shared.options.interface.clone() else {
+            let reason = Some("there is nobody to ask".to_owned());
+            return responder.succeed(&DialogResponse { reason, ..DialogResponse::default() });
+        };
+        let peer = responder.peer();
+        let wait =
+            parent.or_else(|| peer.oldest_pending_call()).and_then(|id| peer.wait_for_person(id));
+        if parent.is_some() && wait.is_none() {
+            return responder
+                .fail(RpcError::new(RpcError::UNKNOWN_METHOD, "`parentId` names no pending call"));
+        }
+        let Some((responder, cancellation)) = responder.defer() else { return };
+        let (id, dialog) = (self.id.clone(), kind(params));
+        tokio::spawn(async move {
+            let parent_ended = async {
+                match &wait {
+                    Some(wait) if parent.is_some() => wait.call_ended().await,
+                    _ => std::future::pending().await,
+                }
+            };
+            tokio::select! {
+                biased;
+                response = interface.dialog(&id, dialog) => responder.succeed(&response),
+                () = parent_ended => responder.fail(RpcError::failed("the call that asked has ended")),
+                () = cancellation.cancelled() => {}
+            }
+        });
+    }
+}
+
+fn updates_for(
+    message: &Message,
+    responder: &Responder,
+) -> Result<(Arc<Updates>, ToolUpdateRequest), RpcError> {
+    let Call { parent, params } = message.params::<ToolUpdateRequest>()?;
+    let scope = parent.and_then(|id| responder.peer().scope(id)).ok_or_else(|| {
+        RpcError::invalid_params("an update needs the id of a running tool call as `parentId`")
+    })?;
+    let updates = scope.and_then(|scope| scope.downcast().ok());
+    let not_a_tool =
+        || RpcError::new(RpcError::UNKNOWN_METHOD, "only a tool call can send updates");
+    Ok((updates.ok_or_else(not_a_tool)?, params))
+}

@@ -1,0 +1,220 @@
+//! One live connection to an extension, from its handshake to its end.
+
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use kodelet_protocol::{
+    PROTOCOL_VERSION, RawJson,
+    peer::{CallError, CallOptions, Closed, Peer},
+    wire::{
+        Additions, Capabilities, EVENT_NAMES, Event, ExtensionInfo, HostInfo, InitializeParams,
+        Method, ResourcesDiscover, SessionStart, Subscription, UiCapabilities,
+    },
+};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep},
+};
+
+use super::{Failure, log::Log, process::Process, requests::Requests};
+use crate::{
+    ExtensionSpec, Launch, files,
+    host::Shared,
+    registration::{Registration, timeout_from},
+};
+
+/// A start that takes longer is mentioned, so that the user knows who is being waited for.
+const SLOW_START: Duration = Duration::from_millis(1500);
+
+/// Dropping it kills the process.
+pub(crate) struct Session {
+    pub peer: Peer,
+    pub pid: Option<u32>,
+    pub start_time: Duration,
+    /// Filled once the process is gone.
+    end: watch::Receiver<Option<Failure>>,
+}
+
+impl Session {
+    pub(super) async fn open(
+        spec: &ExtensionSpec,
+        shared: &Arc<Shared>,
+        log: &Arc<Log>,
+    ) -> Result<(Self, Registration), Failure> {
+        let began = Instant::now();
+        let mut session = Self::connect(spec, shared, log)?;
+        let limit = spec.settings.start_timeout;
+        let mention_delay = async {
+            sleep(SLOW_START).await;
+            tracing::info!("waiting up to {limit:?} for extension `{}` to start", spec.id);
+            shared.stopping.cancelled().await;
+        };
+        let registration = tokio::select! {
+            registration = session.handshake(spec, shared) => registration,
+            () = shared.stopping.cancelled() => Err(Failure::Stopped),
+            () = mention_delay => Err(Failure::Stopped),
+        };
+        match registration {
+            Ok(registration) => {
+                session.start_time = began.elapsed();
+                Ok((session, registration))
+            }
+            Err(failure) => {
+                session.peer.close(Closed::Locally);
+                session.ended().await;
+                Err(Failure::DuringStart(failure.into()))
+            }
+        }
+    }
+
+    fn connect(
+        spec: &ExtensionSpec,
+        shared: &Arc<Shared>,
+        log: &Arc<Log>,
+    ) -> Result<Self, Failure> {
+        let (transport, process) = match &spec.launch {
+            Launch::Unavailable(reason) => return Err(Failure::Unrunnable(reason.clone())),
+            Launch::Connect(connect) => (connect(), None),
+            Launch::Program(program) => {
+                let (process, transport) =
+                    Process::spawn(program, &spec.settings, &shared.options, log)?;
+                (transport, Some(process))
+            }
+        };
+        let peer = Peer::start(transport, Requests::new(&spec.id, shared, log));
+        let pid = process.as_ref().map(Process::pid);
+        let (report, end) = watch::channel(None);
+        let watched = peer.clone();
+        tokio::spawn(async move {
+            let failure = match process {
+                Some(process) => process.watch(&watched).await,
+                None => CallError::Closed(watched.closed().await).into(),
+            };
+            report.send_replace(Some(failure));
+        });
+        Ok(Self { peer, pid, start_time: Duration::ZERO, end })
+    }
+
+    async fn handshake(
+        &self,
+        spec: &ExtensionSpec,
+        shared: &Shared,
+    ) -> Result<Registration, Failure> {
+        let data_dir = shared.options.state.data_dir(&spec.id);
+        files::create_private_dir(&data_dir).map_err(|error| {
+            Failure::Unrunnable(format!("cannot create {}: {error}", data_dir.display()))
+        })?;
+        let params = InitializeParams {
+            protocol_version: PROTOCOL_VERSION.to_owned(),
+            kodelet: HostInfo { version: env!("CARGO_PKG_VERSION").to_owned() },
+            extension: ExtensionInfo {
+                id: spec.id.clone(),
+                config: spec.settings.config.clone(),
+                cwd: shared.options.workspace.to_string_lossy().into_owned(),
+                data_dir: data_dir.to_string_lossy().into_owned(),
+                runner_id: None,
+            },
+            capabilities: capabilities(shared),
+        };
+        let options = CallOptions::within(spec.settings.start_timeout);
+        let answer = self.peer.call_for_raw(&params, options).await;
+        let registration =
+            Registration::read(self.explain(answer).await?).map_err(Failure::Nonsense)?;
+        if shared.session_open.load(Ordering::Acquire) {
+            self.catch_up(&registration, shared).await;
+        }
+        Ok(registration)
+    }
+
+    /// A process that joins an open session gets its opening events, since a guard may load its
+    /// rules in them.
+    async fn catch_up(&self, registration: &Registration, shared: &Shared) {
+        for event in [SessionStart::NAME, ResourcesDiscover::NAME] {
+            for subscription in registration.subscriptions.iter().filter(|s| s.event == event) {
+                let mut delivery = shared.delivery(event, &RawJson::default(), &shared.context);
+                delivery.observe = subscription.observe;
+                let seconds =
+                    subscription.timeout_in_sec.unwrap_or(Subscription::DEFAULT_TIMEOUT_IN_SEC);
+                let options =
+                    CallOptions { timeout: timeout_from(seconds), ..CallOptions::default() };
+                if let Err(failure) = self.call(&delivery, options).await {
+                    tracing::warn!("a `{event}` handler is skipped: it {}", failure.summary());
+                }
+            }
+        }
+    }
+
+    pub async fn call<M: Method>(
+        &self,
+        params: &M,
+        options: CallOptions,
+    ) -> Result<M::Reply, Failure> {
+        self.explain(self.peer.call(params, options).await).await
+    }
+
+    /// Replaces "the connection closed" with how the process ended.
+    async fn explain<T>(&self, outcome: Result<T, CallError>) -> Result<T, Failure> {
+        match outcome {
+            Err(CallError::Closed(_)) => Err(Box::pin(self.ended()).await),
+            outcome => Ok(outcome?),
+        }
+    }
+
+    pub fn ended(&self) -> impl Future<Output = Failure> + Send + use<> {
+        let mut end = self.end.clone();
+        async move {
+            let failure = end.wait_for(Option::is_some).await.ok().and_then(|end| end.clone());
+            failure.unwrap_or(Failure::Stopped)
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.end.borrow().is_some() || self.end.has_changed().is_err()
+    }
+
+    /// Gives up on a process that seems stuck, unless some other call still hopes for an answer.
+    pub fn abandon_if_idle(&self) {
+        if self.peer.oldest_pending_call().is_none() {
+            self.peer.close(Closed::NotReading);
+        }
+    }
+
+    /// Ends its input and waits, for a bounded time, for it to leave.
+    pub async fn stop(&self) {
+        self.peer.close(Closed::Locally);
+        self.ended().await;
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.peer.close(Closed::Locally);
+    }
+}
+
+fn capabilities(shared: &Shared) -> Capabilities {
+    let dialogs = shared.options.interface.is_some();
+    Capabilities {
+        tools: true,
+        commands: true,
+        events: EVENT_NAMES.iter().map(|&name| name.to_owned()).collect(),
+        tool_updates: true,
+        ui: UiCapabilities {
+            input: dialogs,
+            confirm: dialogs,
+            select: dialogs,
+            notify: dialogs,
+            ..UiCapabilities::default()
+        },
+        additions: Additions {
+            tool_filters: true,
+            observers: true,
+            ask: true,
+            fail_closed: true,
+            ..Additions::default()
+        },
+        ..Capabilities::default()
+    }
+}

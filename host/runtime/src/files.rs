@@ -1,0 +1,36 @@
+//! Writing the files that the host and its embedders keep.
+
+use std::{
+    fs::DirBuilder,
+    io::{self, Write},
+    os::unix::{ffi::OsStrExt, fs::DirBuilderExt},
+    path::Path,
+};
+
+use sha2::{Digest, Sha256};
+
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Replaces `path` with a file that only its owner can read. A crash leaves the old or the new.
+pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let directory = path.parent().unwrap_or(Path::new("."));
+    create_private_dir(directory)?;
+    let mut file = tempfile::NamedTempFile::new_in(directory)?;
+    file.write_all(contents)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// A file name that stands for `path`.
+pub fn key_for(path: &Path) -> String {
+    let mut key = sha256_hex(path.as_os_str().as_bytes());
+    key.truncate(32);
+    key
+}
+
+pub fn sha256_hex(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}

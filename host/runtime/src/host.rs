@@ -1,0 +1,171 @@
+//! The host's life: start, look up, shut down.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use futures_util::{StreamExt, future::join_all, stream::FuturesUnordered};
+use kodelet_protocol::wire::{CallContext, ResourcesDiscover, SessionEnd, SessionStart};
+use parking_lot::Mutex;
+use tokio::time::timeout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::{
+    CommandEntry, ExtensionSpec, ExtensionStatus, HostOptions, ToolEntry, extension::Extension,
+    registry::Registry,
+};
+
+/// How long a start waits for an extension that is known to guard nothing.
+const STRAGGLER_GRACE: Duration = Duration::from_secs(2);
+/// For all `session.end` handlers together, and again for what observers have queued.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+/// A set of running extensions. Clones share it; dropping the last one kills them.
+#[derive(Clone)]
+pub struct Host(Arc<Inner>);
+
+struct Inner {
+    shared: Arc<Shared>,
+    registry: Mutex<Arc<Registry>>,
+    _stop_on_drop: DropGuard,
+}
+
+/// What the host shares with its extensions' supervisors.
+pub(crate) struct Shared {
+    pub options: HostOptions,
+    /// For calls that belong to no conversation.
+    pub context: Arc<CallContext>,
+    /// Rises whenever an extension registers something new.
+    pub generation: AtomicU64,
+    /// From then on, each new process is sent the session's opening events by itself.
+    pub session_open: AtomicBool,
+    pub stopping: CancellationToken,
+    serial: AtomicU64,
+}
+
+impl Shared {
+    /// A number that this host has not used before.
+    pub fn next_serial(&self) -> u64 {
+        self.serial.fetch_add(1, Ordering::Relaxed)
+    }
+}
+
+impl Host {
+    /// Starts nothing yet. The order of `extensions` decides clashes and ties.
+    pub fn new(options: HostOptions, extensions: Vec<ExtensionSpec>) -> Self {
+        let context = CallContext {
+            cwd: Some(options.workspace.to_string_lossy().into_owned()),
+            invoked_by: Some("main".to_owned()),
+            ..CallContext::default()
+        };
+        let shared = Arc::new(Shared {
+            options,
+            context: Arc::new(context),
+            generation: AtomicU64::new(1),
+            session_open: AtomicBool::new(false),
+            stopping: CancellationToken::new(),
+            serial: AtomicU64::new(1),
+        });
+        let extensions = extensions.into_iter().map(|spec| Extension::new(spec, shared.clone()));
+        let mut registry = Registry::default();
+        registry.extensions = extensions.collect();
+        Self(Arc::new(Inner {
+            _stop_on_drop: shared.stopping.clone().drop_guard(),
+            registry: Mutex::new(Arc::new(registry)),
+            shared,
+        }))
+    }
+
+    /// Starts all extensions at once and opens the session. An extension that fails is reported
+    /// through `tracing` and [`status`](Self::status); what that means for calls is the
+    /// pipeline's to decide.
+    pub async fn start(&self) {
+        let extensions = self.0.registry.lock().extensions.clone();
+        let mut starting: FuturesUnordered<_> =
+            extensions.iter().map(|extension| extension.session()).collect();
+        loop {
+            match timeout(STRAGGLER_GRACE, starting.next()).await {
+                Ok(Some(_)) => {}
+                Ok(None) => break,
+                Err(_) if extensions.iter().any(|extension| extension.may_yet_guard()) => {}
+                Err(_) => break,
+            }
+        }
+        self.shared().session_open.store(true, Ordering::Release);
+        self.tell_running(&SessionStart {}).await;
+        self.tell_running(&ResourcesDiscover {}).await;
+    }
+
+    /// Ends the session, then stops every extension: end of input, SIGTERM, SIGKILL.
+    pub async fn shutdown(&self) {
+        let extensions = self.0.registry.lock().extensions.clone();
+        if self.shared().session_open.swap(false, Ordering::AcqRel) {
+            let _ = timeout(FAREWELL, self.tell_running(&SessionEnd {})).await;
+        }
+        let _ =
+            timeout(FAREWELL, join_all(extensions.iter().map(|e| e.observed_everything()))).await;
+        self.shared().stopping.cancel();
+        join_all(extensions.iter().map(|extension| extension.stop())).await;
+    }
+
+    pub fn options(&self) -> &HostOptions {
+        &self.shared().options
+    }
+
+    /// The context of calls that belong to no conversation.
+    pub fn context(&self) -> &Arc<CallContext> {
+        &self.shared().context
+    }
+
+    /// The tools that can be called now, in registration order.
+    pub fn tools(&self) -> Vec<ToolEntry> {
+        let registry = self.registry();
+        let usable = registry.tools.iter().filter(|entry| {
+            let fault = entry.tool.schema_fault().inspect(|fault| {
+                let (id, name) = (entry.extension_id(), &entry.definition().name);
+                tracing::warn!("extension `{id}`: tool `{name}` is left out: {fault}");
+            });
+            fault.is_none() && entry.extension.is_available()
+        });
+        usable.cloned().collect()
+    }
+
+    pub fn tool(&self, name: &str) -> Option<ToolEntry> {
+        self.registry().tool(name).cloned()
+    }
+
+    /// Slash commands and dynamic recipes, in registration order.
+    pub fn commands(&self) -> Vec<CommandEntry> {
+        let registry = self.registry();
+        registry.commands.iter().filter(|entry| entry.extension.is_available()).cloned().collect()
+    }
+
+    pub fn status(&self) -> Vec<ExtensionStatus> {
+        self.registry().extensions.iter().map(|extension| extension.status()).collect()
+    }
+
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.0.shared
+    }
+
+    pub(crate) fn is_current(&self, registry: &Registry) -> bool {
+        registry.generation == self.shared().generation.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn registry(&self) -> Arc<Registry> {
+        let mut current = self.0.registry.lock();
+        if !self.is_current(&current) {
+            let generation = self.shared().generation.load(Ordering::Acquire);
+            let rebuilt = Registry::build(current.extensions.clone(), generation, self.options());
+            for warning in rebuilt.warnings.iter().filter(|new| !current.warnings.contains(new)) {
+                tracing::warn!("{warning}");
+            }
+            *current = Arc::new(rebuilt);
+        }
+        current.clone()
+    }
+}

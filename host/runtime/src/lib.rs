@@ -1,0 +1,38 @@
+//! An embeddable extension host: it finds extensions, supervises them, and puts every tool call
+//! through one pipeline of validation, guards, approval and redaction.
+//!
+//! Its invariant: a guard that breaks stops the call, and a redactor that breaks stops the output.
+//!
+//! It takes plain values and reads no configuration. It must not depend on HTTP, command-line or
+//! terminal crates: an embedder supplies an [`Approver`] and a [`UserInterface`]. Warnings go to
+//! `tracing`.
+
+mod commands;
+pub mod discovery;
+mod events;
+mod extension;
+pub mod files;
+mod host;
+mod pipeline;
+mod record;
+mod registration;
+mod registry;
+mod settings;
+mod suggest;
+mod ui;
+
+pub use commands::{CommandError, Routed};
+pub use events::Refusal;
+pub use extension::{ExtensionStatus, Failure, RestartPolicy};
+pub use host::Host;
+pub use kodelet_policy as policy;
+pub use kodelet_protocol::{self as protocol, RawJson, wire};
+pub use pipeline::{Call, Caller, Outcome, Snapshot, Status};
+pub use record::{LastRun, StateDir};
+pub use registry::{CommandEntry, ToolEntry};
+pub use settings::{
+    ExtensionSettings, ExtensionSpec, HostOptions, Launch, OnFailure, PROVIDER_KEY_VARIABLES,
+    Program,
+};
+pub use suggest::nearest;
+pub use ui::{Approval, ApprovalRequest, Approver, Dialog, UserInterface};

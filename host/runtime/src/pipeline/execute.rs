@@ -1,0 +1,105 @@
+//! Runs an admitted call, and forwards its snapshots while it runs.
+
+use std::{sync::Arc, time::Instant};
+
+use futures_util::future::join;
+use kodelet_protocol::{
+    RawJson,
+    peer::CallOptions,
+    wire::{Attachment, ExecuteTool, ToolExecutionResult},
+};
+
+use super::{Outcome, Passage, Permit, Snapshot, Status, Updates};
+use crate::{Failure, registration::timeout_from};
+
+const DEFAULT_TIMEOUT_IN_SEC: f64 = 600.0;
+const MAX_ATTACHMENTS: usize = 8;
+
+impl Passage<'_> {
+    pub(super) async fn execute(
+        &mut self,
+        permit: Permit,
+        on_snapshot: &mut (impl FnMut(Snapshot) + Send),
+    ) -> Outcome {
+        let began = Instant::now();
+        let updates = Arc::new(Updates::default());
+        let running = async {
+            let outcome = self.run_in_extension(&permit, updates.clone()).await;
+            updates.close();
+            outcome
+        };
+        let forwarding = async {
+            let mut is_withholding = false;
+            while let Some(update) = updates.next().await {
+                // After one failure, a hung redactor is not waited for again on every snapshot.
+                let redacted =
+                    if is_withholding { None } else { Box::pin(self.redact_update(update)).await };
+                is_withholding = redacted.is_none();
+                on_snapshot(redacted.unwrap_or(Snapshot { withheld: true, ..Snapshot::default() }));
+            }
+        };
+        let (outcome, ()) = join(running, forwarding).await;
+        self.execution_time = Some(began.elapsed());
+        outcome
+    }
+
+    async fn run_in_extension(&self, Permit { tool }: &Permit, updates: Arc<Updates>) -> Outcome {
+        let request = ExecuteTool {
+            name: self.name.clone(),
+            input: self.input.clone(),
+            context: self.context.clone(),
+        };
+        let timeout =
+            timeout_from(tool.definition().timeout_in_sec.unwrap_or(DEFAULT_TIMEOUT_IN_SEC));
+        let options = CallOptions { timeout, parent: None, scope: Some(updates) };
+        match tool.extension.call(&request, options).await.and_then(outcome_of) {
+            Ok(outcome) => outcome,
+            Err(Failure::Error(error)) => Outcome::error(error.message),
+            Err(failure) => {
+                Outcome::error(format!("extension `{}` {failure}", tool.extension_id()))
+            }
+        }
+    }
+}
+
+fn outcome_of(result: ToolExecutionResult) -> Result<Outcome, Failure> {
+    let ToolExecutionResult { content, data, structured_content, error, attachments } = result;
+    check_depth(data.iter().chain(&structured_content))?;
+    check_attachments(&attachments)?;
+    let reason = error.filter(|error| !error.is_empty());
+    let status = if reason.is_some() { Status::Error } else { Status::Ok };
+    Ok(Outcome {
+        status,
+        content,
+        data,
+        structured_content,
+        attachments,
+        reason,
+        ..Outcome::default()
+    })
+}
+
+/// Raw JSON would pass through at any depth, and break whoever finally parses it.
+pub(super) fn check_depth<'a>(
+    values: impl IntoIterator<Item = &'a RawJson>,
+) -> Result<(), Failure> {
+    for value in values {
+        jsonschema::json::JsonText::parse(value.as_str().as_bytes())
+            .map_err(|error| Failure::Nonsense(format!("its data cannot be read: {error}")))?;
+    }
+    Ok(())
+}
+
+fn check_attachments(attachments: &[Attachment]) -> Result<(), Failure> {
+    if attachments.len() > MAX_ATTACHMENTS {
+        return Err(Failure::Nonsense(format!(
+            "a result may have {MAX_ATTACHMENTS} attachments at most"
+        )));
+    }
+    if attachments.iter().any(|attachment| attachment.path.is_some() == attachment.data.is_some()) {
+        return Err(Failure::Nonsense(
+            "an attachment needs exactly one of `path` and `data`".into(),
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! What goes into the pipeline and what comes out.
+
+use std::sync::Arc;
+
+use kodelet_protocol::{
+    RawJson,
+    wire::{Attachment, CallContext},
+};
+use serde::Serialize;
+
+use crate::Refusal;
+
+/// A request to run a tool.
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub name: String,
+    pub input: RawJson,
+    pub caller: Caller,
+    /// The id that handlers see. The host makes one up if there is none.
+    pub id: Option<String>,
+    /// Defaults to [`Host::context`](crate::Host::context).
+    pub context: Option<Arc<CallContext>>,
+}
+
+impl Call {
+    pub fn new(caller: Caller, name: impl Into<String>, input: impl Into<RawJson>) -> Self {
+        Self { name: name.into(), input: input.into(), caller, id: None, context: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Caller {
+    /// A person typed this very call.
+    Person,
+    Model,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    #[default]
+    Ok,
+    Error,
+    /// The tool did not run, or its output is withheld.
+    Blocked,
+}
+
+/// The end of a call: redacted, then truncated.
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    pub status: Status,
+    pub content: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<RawJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub structured_content: Option<RawJson>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    /// Why the status is not `Ok`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decided_by: Option<String>,
+    /// Something was cut or left out for its size.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
+}
+
+impl Outcome {
+    pub(super) fn error(reason: String) -> Self {
+        Self { status: Status::Error, reason: Some(reason), ..Self::default() }
+    }
+
+    pub(super) fn blocked(decided_by: String, reason: String) -> Self {
+        Self { status: Status::Blocked, decided_by: Some(decided_by), ..Self::error(reason) }
+    }
+}
+
+impl From<Refusal> for Outcome {
+    fn from(refusal: Refusal) -> Self {
+        Self::blocked(refusal.decided_by, refusal.reason + &refusal.detail)
+    }
+}
+
+/// The output of a running tool so far: redacted, then truncated. It replaces the one before.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Snapshot {
+    pub content: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<RawJson>,
+    /// The tool made progress, but no redactor vouches for what it said.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub withheld: bool,
+}

@@ -1,0 +1,136 @@
+//! The plain values from which a host is built.
+
+use std::{collections::BTreeSet, fmt, path::PathBuf, sync::Arc, time::Duration};
+
+use kodelet_protocol::{RawJson, peer::Transport};
+use serde::{Deserialize, Serialize};
+
+use crate::{Approver, RestartPolicy, StateDir, UserInterface};
+
+/// Variables that extensions and commands do not inherit unless the user grants them.
+pub const PROVIDER_KEY_VARIABLES: &[&str] = &[
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "AZURE_OPENAI_API_KEY",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "GROQ_API_KEY",
+    "KODELET_AUTH_TOKEN",
+    "MISTRAL_API_KEY",
+    "OPENAI_API_KEY",
+    "OPENROUTER_API_KEY",
+    "XAI_API_KEY",
+];
+
+pub struct HostOptions {
+    /// An absolute path.
+    pub workspace: PathBuf,
+    pub state: StateDir,
+    /// Bytes of an extension tool's output that are passed on; zero for no limit.
+    pub max_output_size: usize,
+    pub disabled_tools: BTreeSet<String>,
+    pub withheld_variables: Vec<String>,
+    pub restart: RestartPolicy,
+    /// Without one, every call that needs approval is refused.
+    pub approver: Option<Arc<dyn Approver>>,
+    /// Without one, every dialog is answered `unavailable`.
+    pub interface: Option<Arc<dyn UserInterface>>,
+}
+
+impl HostOptions {
+    pub const DEFAULT_MAX_OUTPUT_SIZE: usize = 100 << 10;
+
+    pub fn new(workspace: impl Into<PathBuf>, state: StateDir) -> Self {
+        Self {
+            workspace: workspace.into(),
+            state,
+            max_output_size: Self::DEFAULT_MAX_OUTPUT_SIZE,
+            disabled_tools: BTreeSet::new(),
+            withheld_variables: PROVIDER_KEY_VARIABLES.iter().map(|&name| name.into()).collect(),
+            restart: RestartPolicy::default(),
+            approver: None,
+            interface: None,
+        }
+    }
+}
+
+/// One extension for a host to run.
+#[derive(Debug, Clone)]
+pub struct ExtensionSpec {
+    pub id: String,
+    pub launch: Launch,
+    pub settings: ExtensionSettings,
+}
+
+impl ExtensionSpec {
+    pub fn new(id: impl Into<String>, launch: Launch) -> Self {
+        Self { id: id.into(), launch, settings: ExtensionSettings::default() }
+    }
+}
+
+#[derive(Clone)]
+pub enum Launch {
+    Program(Program),
+    /// Called for each start: an extension in this process, or at the far end of a relay.
+    Connect(Arc<dyn Fn() -> Transport + Send + Sync>),
+    /// Can never start, for the reason given. Stands in for a required extension that is absent.
+    Unavailable(String),
+}
+
+impl fmt::Debug for Launch {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Program(program) => program.fmt(formatter),
+            Self::Connect(_) => formatter.write_str("Connect"),
+            Self::Unavailable(reason) => write!(formatter, "Unavailable({reason})"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Program {
+    /// The executable, with links resolved.
+    pub path: PathBuf,
+    /// Its working directory, with links resolved.
+    pub directory: PathBuf,
+    /// The file or folder in a discovery root that makes it an extension. It identifies the
+    /// installation, which the resolved paths do not.
+    pub entry: PathBuf,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ExtensionSettings {
+    /// Sent in `extension.initialize`.
+    pub config: RawJson,
+    /// Withheld variables that this extension inherits all the same.
+    pub granted_variables: Vec<String>,
+    pub on_failure: OnFailure,
+    /// Calls and prompts are blocked while this extension cannot run.
+    pub required: bool,
+    pub start_timeout: Duration,
+}
+
+impl Default for ExtensionSettings {
+    fn default() -> Self {
+        Self {
+            config: RawJson::default(),
+            granted_variables: Vec::new(),
+            on_failure: OnFailure::Block,
+            required: false,
+            start_timeout: Duration::from_secs(60),
+        }
+    }
+}
+
+/// What a failing guard or redactor does to the call.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OnFailure {
+    Block,
+    /// Skip the handler with a warning.
+    Continue,
+}

@@ -1,0 +1,41 @@
+//! What an embedder supplies so that the host can reach a person.
+
+use futures_util::future::BoxFuture;
+use kodelet_policy::Decision;
+use kodelet_protocol::{
+    RawJson,
+    wire::{ConfirmRequest, DialogResponse, InputRequest, NotifyRequest, SelectRequest},
+};
+
+/// Shows extensions' dialogs. A returned future is dropped when its question becomes pointless.
+pub trait UserInterface: Send + Sync {
+    fn dialog<'a>(&'a self, extension: &'a str, dialog: Dialog) -> BoxFuture<'a, DialogResponse>;
+}
+
+#[derive(Debug, Clone)]
+pub enum Dialog {
+    Input(InputRequest),
+    Confirm(ConfirmRequest),
+    Select(SelectRequest),
+    Notify(NotifyRequest),
+}
+
+/// Asks a person whether a call may run.
+pub trait Approver: Send + Sync {
+    fn approve<'a>(&'a self, request: ApprovalRequest<'a>) -> BoxFuture<'a, Approval>;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct ApprovalRequest<'a> {
+    pub tool: &'a str,
+    /// Exactly what will run, after every rewrite.
+    pub input: &'a RawJson,
+    /// Everyone who wants a person to look, and why.
+    pub questions: &'a [Decision],
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Approval {
+    Once,
+    Declined,
+}
