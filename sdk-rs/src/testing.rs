@@ -1,6 +1,6 @@
-//! Runs an extension in the test's own process, through the real protocol.
+//! Tests an extension through the real protocol, in the test's own process or as its executable.
 
-use std::{collections::VecDeque, path::Path, sync::Arc, time::SystemTime};
+use std::{collections::VecDeque, path::Path, process::Stdio, sync::Arc, time::SystemTime};
 
 use kodelet_protocol::{
     PROTOCOL_VERSION, RawJson, parse_slash_command,
@@ -44,11 +44,32 @@ impl Harness {
         extension: Extension,
         adjust: impl FnOnce(&mut InitializeParams),
     ) -> Result<Self> {
+        let (ours, theirs) = Transport::pair();
+        tokio::spawn(extension.serve(theirs));
+        Self::connect(ours, adjust).await
+    }
+
+    /// Runs the built program, such as `env!("CARGO_BIN_EXE_kodelet-extension-NAME")`, with
+    /// `config` as the user's settings. It ends with the harness, when its input does.
+    pub async fn spawn(executable: impl AsRef<Path>, config: Value) -> Result<Self> {
+        let mut command = tokio::process::Command::new(executable.as_ref());
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let (stdout, stdin) = child.stdout.zip(child.stdin).ok_or("the child has no pipes")?;
+        Self::connect(Transport::streams(stdout, stdin), |params| {
+            params.extension.config = config.into()
+        })
+        .await
+    }
+
+    async fn connect(
+        transport: Transport,
+        adjust: impl FnOnce(&mut InitializeParams),
+    ) -> Result<Self> {
         let (workspace, data) = (TempDir::new()?, TempDir::new()?);
         let mut params = InitializeParams {
             protocol_version: PROTOCOL_VERSION.to_owned(),
             extension: ExtensionInfo {
-                id: extension.name.clone(),
+                id: "test-extension".to_owned(),
                 cwd: workspace.path().to_string_lossy().into_owned(),
                 data_dir: data.path().to_string_lossy().into_owned(),
                 ..ExtensionInfo::default()
@@ -66,10 +87,8 @@ impl Harness {
             ..InitializeParams::default()
         };
         adjust(&mut params);
-        let (ours, theirs) = Transport::pair();
-        tokio::spawn(extension.serve(theirs));
         let exchanges = Arc::default();
-        let peer = Peer::start(ours, FakeHost(Arc::clone(&exchanges)));
+        let peer = Peer::start(transport, FakeHost(Arc::clone(&exchanges)));
         let registration = peer.call(&params, CallOptions::default()).await?;
         Ok(Self { peer, registration, exchanges, workspace, _data: data })
     }

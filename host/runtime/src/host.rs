@@ -15,8 +15,8 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
-    CommandEntry, ExtensionSpec, ExtensionStatus, HostOptions, ToolEntry, extension::Extension,
-    registry::Registry,
+    CommandEntry, ExtensionSpec, ExtensionStatus, Failure, HostOptions, RawJson, ToolEntry,
+    extension::Extension, registry::Registry,
 };
 
 /// How long a start waits for an extension that is known to guard nothing.
@@ -142,6 +142,16 @@ impl Host {
     pub fn commands(&self) -> Vec<CommandEntry> {
         let registry = self.registry();
         registry.commands.iter().filter(|entry| entry.extension.is_available()).cloned().collect()
+    }
+
+    /// Starts one extension unless it is running, and returns its answer to `extension.initialize`.
+    pub async fn probe(&self, id: &str) -> Result<RawJson, Failure> {
+        let registry = self.registry();
+        let extension = registry.extensions.iter().find(|extension| extension.id() == id);
+        let extension =
+            extension.ok_or_else(|| Failure::Unrunnable("it is not loaded".to_owned()))?;
+        extension.session().await?;
+        Ok(extension.status().registration.unwrap_or_default())
     }
 
     pub fn status(&self) -> Vec<ExtensionStatus> {

@@ -48,8 +48,7 @@ pub enum Reach {
     Workspace,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Source {
     LocalStandalone,
     LocalPlugin,
@@ -57,7 +56,22 @@ pub enum Source {
     GlobalPlugin,
 }
 
+impl Serialize for Source {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
 impl Source {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::LocalStandalone => "local_standalone",
+            Self::LocalPlugin => "local_plugin",
+            Self::GlobalStandalone => "global_standalone",
+            Self::GlobalPlugin => "global_plugin",
+        }
+    }
+
     pub fn is_workspace(self) -> bool {
         matches!(self, Self::LocalStandalone | Self::LocalPlugin)
     }
@@ -92,6 +106,17 @@ pub enum Status {
 }
 
 impl Status {
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Enabled => None,
+            Self::NotExecutable(reason)
+            | Self::Ignored(reason)
+            | Self::Disabled(reason)
+            | Self::Denied(reason)
+            | Self::Shadowed(reason) => Some(reason),
+        }
+    }
+
     pub fn should_load(&self) -> bool {
         matches!(self, Self::Enabled | Self::NotExecutable(_))
     }

@@ -72,7 +72,7 @@ impl Outcome {
         Self { status: Status::Error, reason: Some(reason), ..Self::default() }
     }
 
-    pub(super) fn blocked(decided_by: String, reason: String) -> Self {
+    pub fn blocked(decided_by: String, reason: String) -> Self {
         Self { status: Status::Blocked, decided_by: Some(decided_by), ..Self::error(reason) }
     }
 }

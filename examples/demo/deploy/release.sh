@@ -1,0 +1,3 @@
+#!/bin/sh
+# TODO: stop using the shared key AKIAIOSFODNN7EXAMPLE
+echo "deploying"

@@ -1,0 +1,2 @@
+extensions:
+  required: [guardrails, redact-secrets]

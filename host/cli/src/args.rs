@@ -1,0 +1,137 @@
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+/// An extension host for coding agents.
+#[derive(Parser)]
+#[command(
+    name = "kodelet",
+    version,
+    after_help = "\
+Examples:
+  kodelet extension list
+  kodelet tool call count_words text='small tools, useful workflows'
+  kodelet command run '/review focus=security'
+
+Exit status: 0 success, 1 failure, 2 refused, 64 bad usage."
+)]
+pub struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Global {
+    /// Work as if started in DIR
+    #[arg(long, global = true, value_name = "DIR")]
+    pub cwd: Option<PathBuf>,
+    /// Print data as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Trust this workspace for this run only (or set KODELET_TRUST_WORKSPACE=1)
+    #[arg(long, global = true)]
+    pub trust: bool,
+    /// Load no extensions but those that your organisation requires
+    #[arg(long, global = true)]
+    pub no_extensions: bool,
+    /// Also show everything that extensions log
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List and inspect extensions
+    #[command(subcommand)]
+    Extension(ExtensionCommand),
+    /// List tools, or call one through the guards with no model
+    #[command(subcommand)]
+    Tool(ToolCommand),
+    /// List or run slash commands
+    #[command(subcommand, name = "command")]
+    Slash(SlashCommand),
+    /// Let this workspace's extensions run
+    Trust(TrustArgs),
+    /// Show the configuration
+    #[command(subcommand)]
+    Config(ConfigCommand),
+}
+
+#[derive(Subcommand)]
+pub enum ExtensionCommand {
+    /// List extensions, without starting any
+    List {
+        /// Include those that are denied, shadowed or not executable, with the reason
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show one extension and what it registered when it last ran
+    Inspect {
+        /// Its id, name, path or directory
+        id: String,
+        /// Start it, to see what it registers now
+        #[arg(long)]
+        probe: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum ToolCommand {
+    /// List the tools that can be called
+    List,
+    /// Call a tool
+    #[command(after_help = "\
+Examples:
+  kodelet tool call count_words text='one two'
+  kodelet tool call deploy --input @request.json target=staging --json")]
+    Call {
+        #[command(flatten)]
+        call: CallArgs,
+        /// Print every progress update; with --json, as lines whose status is \"running\"
+        #[arg(long)]
+        stream: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct CallArgs {
+    /// The tool's name
+    pub name: String,
+    /// Input fields. A value takes the type that the tool's schema gives it
+    #[arg(value_name = "KEY=VALUE")]
+    pub fields: Vec<String>,
+    /// The input as a JSON object, @FILE, or - for standard input. KEY=VALUE overrides it
+    #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
+    pub input: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum SlashCommand {
+    /// List slash commands and dynamic recipes
+    List,
+    /// Print a command's response, or the prompt that a model would get
+    Run {
+        /// Such as '/review focus=security src/'
+        #[arg(required = true, value_name = "COMMAND")]
+        words: Vec<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct TrustArgs {
+    /// Work on without what the workspace supplies, and stop asking
+    #[arg(long, conflicts_with = "revoke")]
+    pub deny: bool,
+    /// Forget the decision, so that you are asked again
+    #[arg(long)]
+    pub revoke: bool,
+}
+
+#[derive(Subcommand)]
+pub enum ConfigCommand {
+    /// Show the settings in force and the files that they come from
+    Show,
+}

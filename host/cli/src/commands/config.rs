@@ -1,0 +1,74 @@
+use anyhow::Result;
+use kodelet_host::discovery::{Filter, Selector};
+use serde_json::{Map, Value, json};
+
+use crate::{
+    args::Global,
+    exit::Exit,
+    terminal::{print, print_json},
+    workspace::Workspace,
+};
+
+pub fn show(global: &Global) -> Result<Exit> {
+    let workspace = Workspace::load(global)?;
+    let shown = json!({
+        "workspace": workspace.places.workspace.to_string_lossy(),
+        "sources": workspace.config.sources,
+        "extensions": extensions(&workspace)?,
+    });
+    if global.json { print_json(&shown) } else { print(&serde_saphyr::to_string(&shown)?) }?;
+    Ok(Exit::Success)
+}
+
+fn extensions(workspace: &Workspace) -> Result<Value> {
+    let Workspace { config, places, .. } = workspace;
+    let discovery = config.discovery(places);
+    let entries = |list: fn(&Filter) -> &Vec<Selector>| -> Vec<String> {
+        discovery.filters.iter().flat_map(list).map(Selector::to_string).collect()
+    };
+    let mut settings = Map::new();
+    for extension in workspace.extensions.iter().filter(|extension| extension.status.should_load())
+    {
+        let own = config.settings_for(extension, places);
+        let mut shown = json!({
+            "config": own.config.decode::<Value>()?,
+            "env": own.granted_variables,
+            "on_failure": own.on_failure,
+            "start_timeout": humantime::format_duration(own.start_timeout).to_string(),
+        });
+        hide_secrets(&mut shown["config"]);
+        settings.insert(extension.id.clone(), shown);
+    }
+    let switched_off =
+        config.disabled_tools().into_iter().map(|name| (name, json!({ "enabled": false })));
+    Ok(json!({
+        "enabled": config.are_extensions_enabled(),
+        "local_dir": discovery.workspace.extensions.to_string_lossy(),
+        "global_dir": discovery.user.extensions.to_string_lossy(),
+        "max_output_size": config.max_output_size(),
+        "allow": entries(|filter| &filter.allow),
+        "deny": entries(|filter| &filter.deny),
+        "required": config.required(places).iter().map(|(_, entry)| entry.to_string()).collect::<Value>(),
+        "tools": switched_off.collect::<Map<_, _>>(),
+        "settings": settings,
+    }))
+}
+
+/// This output gets pasted into bug reports.
+fn hide_secrets(value: &mut Value) {
+    const TELLING_WORDS: [&str; 6] =
+        ["key", "token", "secret", "password", "credential", "authorization"];
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(hide_secrets),
+        Value::Object(members) => {
+            for (name, member) in members {
+                let name = name.to_lowercase();
+                if TELLING_WORDS.iter().any(|word| name.contains(word)) {
+                    *member = json!("(hidden)");
+                }
+                hide_secrets(member);
+            }
+        }
+        _ => {}
+    }
+}

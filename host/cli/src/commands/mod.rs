@@ -1,0 +1,80 @@
+//! One module for each command, and the life of the host that some of them need.
+
+mod call_input;
+mod config;
+mod extension;
+mod slash;
+mod tool;
+mod trust;
+
+use anyhow::Result;
+use kodelet_host::Host;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::{
+    args::{Cli, Command, ConfigCommand, ExtensionCommand, Global, SlashCommand, ToolCommand},
+    exit::Exit,
+    terminal::{self, Terminal},
+    workspace::Workspace,
+};
+
+pub async fn run(Cli { global, command }: Cli) -> Result<Exit> {
+    match command {
+        Command::Extension(ExtensionCommand::List { all }) => extension::list(&global, all),
+        Command::Extension(ExtensionCommand::Inspect { id, probe }) => {
+            extension::inspect(&global, &id, probe).await
+        }
+        Command::Tool(ToolCommand::List) => tool::list(&global).await,
+        Command::Tool(ToolCommand::Call { call, stream }) => {
+            tool::call(&global, call, stream).await
+        }
+        Command::Slash(SlashCommand::List) => slash::list(&global).await,
+        Command::Slash(SlashCommand::Run { words }) => slash::run(&global, &words).await,
+        Command::Trust(arguments) => trust::run(&global, &arguments),
+        Command::Config(ConfigCommand::Show) => config::show(&global),
+    }
+}
+
+/// Settles trust, then does `work` with all of the workspace's extensions running.
+async fn with_host(
+    global: &Global,
+    work: impl AsyncFnOnce(&Host, &Workspace) -> Result<Exit>,
+) -> Result<Exit> {
+    let terminal = Terminal::open();
+    let mut workspace = Workspace::load(global)?;
+    workspace.settle_trust(terminal.as_deref()).await?;
+    let host = workspace.host(terminal);
+    while_running(&host, work(&host, &workspace)).await
+}
+
+/// A signal cancels the work and still shuts down in order. A second one stops waiting for that.
+async fn while_running(host: &Host, work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+    let mut listeners = kinds.map(signal).into_iter().collect::<Result<Vec<_>, _>>()?;
+    let mut signalled = async || {
+        let waits = listeners.iter_mut().map(|listener| Box::pin(listener.recv()));
+        let (_, index, _) = futures_util::future::select_all(waits).await;
+        Exit::Signal(kinds[index].as_raw_value() as u8)
+    };
+    let exit = tokio::select! {
+        exit = async { host.start().await; work.await } => exit,
+        exit = signalled() => {
+            terminal::say("cancelled");
+            Ok(exit)
+        }
+    };
+    tokio::select! {
+        () = host.shutdown() => exit,
+        exit = signalled() => Ok(exit),
+    }
+}
+
+/// The first line of a description, short enough for a table.
+fn summary(description: &str) -> String {
+    const MAX_CHARACTERS: usize = 100;
+    let line = description.trim().lines().next().unwrap_or_default();
+    match line.char_indices().nth(MAX_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.to_owned(),
+    }
+}

@@ -1,0 +1,126 @@
+//! Configuration: the layers, and how far each may reach.
+
+mod extensions;
+mod layer;
+mod values;
+mod yaml;
+
+use std::{env, path::PathBuf};
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use self::{layer::Layer, values::Flag};
+use crate::{
+    args::Global,
+    places::{Places, WORKSPACE_CONFIG},
+};
+
+const ORGANISATION_CONFIG: &str = "/etc/kodelet/config.yaml";
+
+/// Whose word a layer is.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    /// Nothing later loosens it.
+    Organisation,
+    /// The user's file, variables and flags.
+    User,
+    /// May come from anyone who can write to the repository.
+    Workspace,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Source {
+    pub scope: Scope,
+    /// A file, a variable or a flag.
+    pub origin: String,
+    #[serde(skip)]
+    pub layer: Layer,
+}
+
+/// Lowest precedence first.
+#[derive(Debug, Clone, Default)]
+pub struct Config {
+    pub sources: Vec<Source>,
+}
+
+impl Config {
+    pub fn load(places: &Places, global: &Global) -> Result<Self> {
+        let mut config = Self::default();
+        let named =
+            |variable| env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let is_isolated = match env::var("KODELET_CONFIG_FILE_MODE")
+            .unwrap_or_default()
+            .to_lowercase()
+            .as_str()
+        {
+            "" | "merge" => false,
+            "isolated" => true,
+            other => bail!("KODELET_CONFIG_FILE_MODE is `{other}`; use `merge` or `isolated`"),
+        };
+        // A dangling link counts as present, and so as an error.
+        let present = |path: PathBuf| path.symlink_metadata().is_ok().then_some(path);
+        let own_file = named("KODELET_CONFIG_FILE");
+        let user_file = present(places.user_folder().join("config.yaml"));
+        for (scope, path) in [
+            (Scope::Organisation, named("KODELET_ORG_CONFIG_FILE")),
+            (Scope::Organisation, present(ORGANISATION_CONFIG.into())),
+            (Scope::User, user_file.filter(|_| !(is_isolated && own_file.is_some()))),
+            (Scope::Workspace, present(places.workspace.join(WORKSPACE_CONFIG))),
+            (Scope::User, own_file),
+        ] {
+            if let Some(path) = path {
+                config.add(scope, path.display().to_string(), Layer::read(&path)?);
+            }
+        }
+        for (variable, layer) in Layer::from_environment()? {
+            config.add(Scope::User, variable, layer);
+        }
+        config.add_flag(global.no_extensions, "--no-extensions", |layer| {
+            layer.extensions.enabled = Some(Flag(false))
+        });
+        Ok(config)
+    }
+
+    /// Variables that hold a model provider's key because the configuration says so.
+    pub fn key_variables(&self) -> Vec<String> {
+        let layers = self
+            .sources
+            .iter()
+            .filter(|source| source.scope != Scope::Workspace)
+            .map(|source| &source.layer);
+        let providers = layers.flat_map(|layer| {
+            layer.profiles.values().flatten().map(|profile| &profile.openai).chain([&layer.openai])
+        });
+        providers.filter_map(|provider| provider.api_key_env_var.clone()).collect()
+    }
+
+    fn add(&mut self, scope: Scope, origin: String, mut layer: Layer) {
+        if scope == Scope::Workspace {
+            for key in layer.confine_to_workspace() {
+                tracing::warn!(
+                    "{origin}: `{key}` is ignored; only your own configuration may set it"
+                );
+            }
+        }
+        self.sources.push(Source { scope, origin, layer });
+    }
+
+    fn add_flag(&mut self, is_given: bool, flag: &str, set: impl FnOnce(&mut Layer)) {
+        if is_given {
+            let mut layer = Layer::default();
+            set(&mut layer);
+            self.add(Scope::User, flag.to_owned(), layer);
+        }
+    }
+
+    /// The value from the last layer that sets it.
+    fn last<'a, T>(&'a self, get: impl Fn(&'a Layer) -> Option<T>) -> Option<T> {
+        self.sources.iter().rev().find_map(|source| get(&source.layer))
+    }
+
+    fn in_scope(&self, scope: Scope) -> impl DoubleEndedIterator<Item = &Source> {
+        self.sources.iter().filter(move |source| source.scope == scope)
+    }
+}

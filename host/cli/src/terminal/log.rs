@@ -1,0 +1,60 @@
+//! Shows the libraries' warnings, and what extensions log, on standard error.
+
+use std::fmt::Debug;
+
+use tracing::{
+    Event, Level, Subscriber,
+    field::{Field, Visit},
+};
+use tracing_subscriber::{
+    Layer,
+    filter::Targets,
+    layer::{Context, SubscriberExt},
+};
+
+pub fn install(is_verbose: bool) {
+    let level = if is_verbose { Level::DEBUG } else { Level::INFO };
+    let ours = Targets::new().with_target("kodelet", level);
+    let _ = tracing::subscriber::set_global_default(
+        tracing_subscriber::registry().with(ours).with(Printer),
+    );
+}
+
+struct Printer;
+
+impl<S: Subscriber> Layer<S> for Printer {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        let mut fields = Fields::default();
+        event.record(&mut fields);
+        let label = match *event.metadata().level() {
+            Level::ERROR => "error: ",
+            Level::WARN => "warning: ",
+            _ => "",
+        };
+        let Fields { speaker, message } = fields;
+        // Every line is marked, so that an extension's text cannot pass for the host's.
+        let message = message
+            .replace('\n', &format!("\n{}", if speaker.is_empty() { "  " } else { &speaker }));
+        super::say(&format!("{speaker}{label}{message}"));
+    }
+}
+
+#[derive(Default)]
+struct Fields {
+    speaker: String,
+    message: String,
+}
+
+impl Visit for Fields {
+    fn record_str(&mut self, field: &Field, value: &str) {
+        if field.name() == "extension" {
+            self.speaker = format!("[{value}] ");
+        }
+    }
+
+    fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
+        if field.name() == "message" {
+            self.message = format!("{value:?}");
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Everything that is written for a person, and every question put to one.
+
+mod dialogs;
+pub mod log;
+mod prompt;
+mod status_line;
+mod table;
+
+use std::{
+    borrow::Cow,
+    io::{self, IsTerminal, Write},
+};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+pub use self::{prompt::Terminal, status_line::StatusLine, table::table};
+
+/// Shows control characters instead of letting the terminal obey them.
+pub fn inert(text: &str) -> Cow<'_, str> {
+    let reorders_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_active = |c: char| c.is_control() && c != '\n' && c != '\t' || reorders_text(c);
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len());
+    for character in text.replace("\r\n", "\n").chars() {
+        if is_active(character) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown.into()
+}
+
+/// [`inert`], and on one line.
+pub fn inert_line(text: &str) -> String {
+    inert(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A line on standard error.
+pub fn say(text: &str) {
+    StatusLine::clear();
+    let _ = io::stderr().write_all(format!("{}\n", inert(text)).as_bytes());
+}
+
+/// Data on standard output: exact for a pipe, inert for a terminal, and ending in a newline.
+pub fn print(text: &str) -> Result<()> {
+    StatusLine::clear();
+    let mut stdout = io::stdout().lock();
+    let text = if stdout.is_terminal() { inert(text) } else { text.into() };
+    let ending = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    match write!(stdout, "{text}{ending}").and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&serde_json::to_string_pretty(value)?)
+}
+
+pub fn print_json_line(value: &impl Serialize) -> Result<()> {
+    // Raw JSON from an extension may have line breaks between its tokens.
+    print(&serde_json::to_string(value)?.replace(['\n', '\r'], ""))
+}

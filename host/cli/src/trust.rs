@@ -1,0 +1,118 @@
+//! The user's decisions about what a workspace may run.
+
+use std::{collections::BTreeSet, fs, io, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use kodelet_host::files;
+use serde::{Deserialize, Serialize};
+
+use crate::places::Places;
+
+const FORMAT_VERSION: u32 = 1;
+
+/// Something that a workspace supplies and that runs. Its text is its identity, so editing it
+/// keeps the decision and a new one needs its own.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Thing {
+    pub kind: String,
+    pub name: String,
+}
+
+impl std::fmt::Display for Thing {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} {}", self.kind, self.name.replace('\n', "\\n"))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Standing {
+    Trusted,
+    Declined,
+    Undecided,
+}
+
+/// One file for each workspace, under the user's home, where no workspace can write it.
+#[derive(Debug, Clone)]
+pub struct Trust {
+    path: PathBuf,
+    stored: Stored,
+    /// `--trust`: everything is trusted for this run, and nothing is stored.
+    is_assumed: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Stored {
+    version: u32,
+    workspace: String,
+    trusted: BTreeSet<Thing>,
+    declined: BTreeSet<Thing>,
+}
+
+impl Trust {
+    pub fn load(places: &Places, is_assumed: bool) -> Result<Self> {
+        let mut trust = Self { is_assumed, ..Self::blank(places) };
+        let unreadable = || {
+            format!(
+                "cannot read {}; `kodelet trust --revoke` removes it",
+                Self::blank(places).path.display()
+            )
+        };
+        match fs::read(&trust.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            bytes => {
+                trust.stored = serde_json::from_slice(&bytes.with_context(unreadable)?)
+                    .with_context(unreadable)?
+            }
+        }
+        ensure!(
+            trust.stored.version == FORMAT_VERSION,
+            "{} is from a newer kodelet",
+            trust.path.display()
+        );
+        Ok(trust)
+    }
+
+    pub fn revoke(places: &Places) -> Result<()> {
+        let path = Self::blank(places).path;
+        match fs::remove_file(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            removed => removed.with_context(|| format!("cannot remove {}", path.display())),
+        }
+    }
+
+    pub fn standing(&self, thing: &Thing) -> Standing {
+        if self.is_assumed || self.stored.trusted.contains(thing) {
+            Standing::Trusted
+        } else if self.stored.declined.contains(thing) {
+            Standing::Declined
+        } else {
+            Standing::Undecided
+        }
+    }
+
+    pub fn decide(&mut self, things: &[Thing], is_trusted: bool) -> Result<()> {
+        let Stored { trusted, declined, .. } = &mut self.stored;
+        let (into, out_of) = if is_trusted { (trusted, declined) } else { (declined, trusted) };
+        out_of.retain(|thing| !things.contains(thing));
+        into.extend(things.iter().cloned());
+        files::write_atomically(&self.path, &serde_json::to_vec_pretty(&self.stored)?)
+            .with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    fn blank(places: &Places) -> Self {
+        let workspace = places.workspace.to_string_lossy().into_owned();
+        Self {
+            path: places
+                .user_folder()
+                .join("trust")
+                .join(files::key_for(&places.workspace) + ".json"),
+            stored: Stored { version: FORMAT_VERSION, workspace, ..Stored::default() },
+            is_assumed: false,
+        }
+    }
+}
+
+/// One indented line for each.
+pub fn listed(things: &[Thing]) -> String {
+    things.iter().map(|thing| format!("\n  {thing}")).collect()
+}

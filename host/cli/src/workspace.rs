@@ -1,0 +1,148 @@
+//! Turns a directory, its configuration and the user's trust into a host.
+
+use std::{env, sync::Arc};
+
+use anyhow::Result;
+use kodelet_host::{
+    ExtensionSettings, ExtensionSpec, Host, HostOptions, Launch,
+    discovery::{Found, Status},
+};
+
+use crate::{
+    args::Global,
+    config::{Config, Scope},
+    exit::Refused,
+    places::Places,
+    terminal::Terminal,
+    trust::{self, Standing, Thing, Trust},
+};
+
+#[derive(Clone)]
+pub struct Workspace {
+    pub places: Places,
+    pub config: Config,
+    pub trust: Trust,
+    /// Whatever their status.
+    pub extensions: Vec<Found>,
+}
+
+impl Workspace {
+    /// Reads files and runs nothing.
+    pub fn load(global: &Global) -> Result<Self> {
+        let places = Places::find(global.cwd.as_deref())?;
+        let config = Config::load(&places, global)?;
+        let is_trusted_by_environment = env::var("KODELET_TRUST_WORKSPACE")
+            .is_ok_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
+        let trust = Trust::load(&places, global.trust || is_trusted_by_environment)?;
+        let extensions = config.discovery(&places).run()?;
+        Ok(Self { places, config, trust, extensions })
+    }
+
+    /// Everything that the workspace supplies and that would run.
+    pub fn things(&self) -> Vec<Thing> {
+        let loaded = self.extensions.iter().filter(|extension| extension.status.should_load());
+        loaded.filter_map(|extension| self.thing_for(extension)).collect()
+    }
+
+    pub fn standing_of(&self, extension: &Found) -> Standing {
+        self.thing_for(extension).map_or(Standing::Trusted, |thing| self.trust.standing(&thing))
+    }
+
+    fn thing_for(&self, extension: &Found) -> Option<Thing> {
+        let entry = &extension.program.entry;
+        let name = entry.strip_prefix(&self.places.workspace).unwrap_or(entry).to_string_lossy();
+        extension
+            .source
+            .is_workspace()
+            .then(|| Thing { kind: "extension".to_owned(), name: name.into_owned() })
+    }
+
+    /// Asks about whatever is undecided. With nobody to ask it refuses, since running without the
+    /// workspace's things would mean running without its guards.
+    pub async fn settle_trust(&mut self, terminal: Option<&Terminal>) -> Result<()> {
+        let mut undecided = self.things();
+        undecided.retain(|thing| self.trust.standing(thing) == Standing::Undecided);
+        if undecided.is_empty() {
+            return Ok(());
+        }
+        let situation = format!(
+            "the workspace {} supplies things that would run with your permissions:{}",
+            self.places.workspace.display(),
+            trust::listed(&undecided)
+        );
+        let answer = match terminal {
+            Some(terminal) => {
+                terminal.yes_or_no(&format!("T{}", &situation[1..]), "Trust them?").await
+            }
+            None => None,
+        };
+        let Some(is_trusted) = answer else {
+            let ways = "Review them, then run `kodelet trust`. Or go on without them: `kodelet trust --deny`. \
+                        Or trust them for one run: `--trust`.";
+            return Err(Refused(format!("{situation}\n{ways}")).into());
+        };
+        self.trust.decide(&undecided, is_trusted)
+    }
+
+    pub fn host(&self, terminal: Option<Arc<Terminal>>) -> Host {
+        for extension in &self.extensions {
+            if let Status::Ignored(reason) = &extension.status {
+                tracing::warn!("extension `{}` is skipped: {reason}", extension.id);
+            }
+        }
+        Host::new(self.host_options(terminal), self.specs())
+    }
+
+    pub fn host_options(&self, terminal: Option<Arc<Terminal>>) -> HostOptions {
+        let mut options = HostOptions::new(&self.places.workspace, self.places.state());
+        options.max_output_size = self.config.max_output_size();
+        options.disabled_tools = self.config.disabled_tools();
+        options.withheld_variables.extend(self.config.key_variables());
+        options.approver = terminal.clone().map(|terminal| terminal as _);
+        options.interface = terminal.map(|terminal| terminal as _);
+        options
+    }
+
+    pub fn spec(&self, extension: &Found) -> ExtensionSpec {
+        ExtensionSpec {
+            id: extension.id.clone(),
+            launch: Launch::Program(extension.program.clone()),
+            settings: self.config.settings_for(extension, &self.places),
+        }
+    }
+
+    pub fn specs(&self) -> Vec<ExtensionSpec> {
+        let runs = |found: &Found| {
+            found.status.should_load() && self.standing_of(found) == Standing::Trusted
+        };
+        let running: Vec<&Found> = self.extensions.iter().filter(|found| runs(found)).collect();
+        let mut specs: Vec<ExtensionSpec> = running.iter().map(|found| self.spec(found)).collect();
+
+        for (scope, selector) in self.config.required(&self.places) {
+            let is_meant = |found: &Found| match scope {
+                Scope::Workspace => selector.covers(found),
+                _ => selector.names(found),
+            };
+            let mut is_present = false;
+            for (spec, _) in specs.iter_mut().zip(&running).filter(|(_, found)| is_meant(found)) {
+                (spec.settings.required, is_present) = (true, true);
+            }
+            let absent = self.extensions.iter().find(|found| is_meant(found));
+            let is_declined =
+                absent.is_some_and(|found| self.standing_of(found) == Standing::Declined);
+            if is_present || is_declined && scope == Scope::Workspace {
+                continue;
+            }
+            let reason = match absent.map(|found| found.status.reason()) {
+                None => "it is not installed",
+                Some(reason) => reason.unwrap_or("this workspace is not trusted"),
+            };
+            specs.push(ExtensionSpec {
+                id: selector.to_string(),
+                launch: Launch::Unavailable(reason.to_owned()),
+                settings: ExtensionSettings { required: true, ..ExtensionSettings::default() },
+            });
+        }
+        specs
+    }
+}
