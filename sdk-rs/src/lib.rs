@@ -76,3 +76,9 @@ where
         Box::pin(async move { convert(running?.await?) })
     })
 }
+
+/// Compiles and runs the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust-sdk.md")]
+#[doc = include_str!("../../README.md")]
+struct Manual;

@@ -1,0 +1,187 @@
+//! One contestant under one load.
+
+use std::{
+    io::{Read, Write},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use kodelet_host::{
+    Call, Caller, ExtensionSpec, Host, HostOptions, Launch, Program, RawJson, StateDir, Status,
+};
+use rmcp::{ServiceExt, model::CallToolRequestParams, transport::TokioChildProcess};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    measure::{Sample, repeat, reset_peak_memory},
+    payload::{self, Shape},
+    roles,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Trial {
+    /// Two native processes pass the payload's bytes back and forth over blocking pipes.
+    Floor(Load),
+    /// Our host library, with the extension that serves `echo`.
+    Host(Server, Load, Company),
+    /// rmcp's client, with an MCP server.
+    Mcp(Server, Load),
+    /// Awaited updates from a null tool through a null sanitiser.
+    Updates,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Server {
+    Null,
+    RustSdk,
+    Rmcp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Load {
+    pub shape: Shape,
+    pub bytes: usize,
+    pub in_flight: usize,
+}
+
+/// What else is loaded beside the tool that is called.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Company {
+    /// Null extensions that handle `tool.call` and `tool.result`.
+    pub guards: usize,
+    pub extensions: usize,
+    pub tools: usize,
+}
+
+pub fn runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
+
+impl Trial {
+    pub fn run(&self) -> Sample {
+        let scratch = tempfile::tempdir().unwrap();
+        let scratch = scratch.path();
+        runtime().block_on(async {
+            match *self {
+                Self::Floor(load) => floor(scratch, load).await,
+                Self::Host(server, load, company) => host(scratch, server, load, company).await,
+                Self::Mcp(server, load) => mcp(scratch, server, load).await,
+                Self::Updates => updates(scratch).await,
+            }
+        })
+    }
+
+    pub fn is_concurrent(&self) -> bool {
+        matches!(self, Self::Host(_, load, _) | Self::Mcp(_, load) if load.in_flight > 1)
+    }
+}
+
+impl Server {
+    fn program(self, scratch: &Path, other_tools: usize) -> PathBuf {
+        match self {
+            Self::Null => roles::link(scratch, &format!("null={other_tools}")),
+            Self::RustSdk => roles::link(scratch, "sdk"),
+            Self::Rmcp => roles::link(scratch, "rmcp"),
+        }
+    }
+
+    fn warm_up(self) -> Duration {
+        Duration::ZERO
+    }
+}
+
+async fn floor(scratch: &Path, load: Load) -> Sample {
+    let buffer = serde_json::to_vec(&payload::input(load.shape, load.bytes)).unwrap();
+    let mut command = Command::new(roles::link(scratch, &format!("floor={}", buffer.len())));
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let shared =
+        Arc::new(Mutex::new((child.stdin.take().unwrap(), child.stdout.take().unwrap(), buffer)));
+    reset_peak_memory();
+    let sample = repeat(1, Duration::ZERO, move || {
+        let (input, output, buffer) = &mut *shared.lock().unwrap();
+        input.write_all(buffer).unwrap();
+        output.read_exact(buffer).unwrap();
+        async {}
+    });
+    let sample = sample.await;
+    child.wait().unwrap();
+    sample
+}
+
+/// The defaults, except that output is not cut: every contestant hands back the whole text.
+async fn start_host(scratch: &Path, programs: Vec<PathBuf>) -> Host {
+    let spec = |(number, path): (usize, PathBuf)| {
+        let program = Program { entry: path.clone(), path, directory: scratch.to_owned() };
+        ExtensionSpec::new(format!("e{number}"), Launch::Program(program))
+    };
+    let options = HostOptions {
+        max_output_size: 0,
+        ..HostOptions::new(scratch, StateDir::new(scratch.join("state")))
+    };
+    let host = Host::new(options, programs.into_iter().enumerate().map(spec).collect());
+    host.start().await;
+    assert!(host.status().iter().all(|status| status.failure.is_none()), "{:?}", host.status());
+    host
+}
+
+async fn host(scratch: &Path, server: Server, load: Load, company: Company) -> Sample {
+    let mut programs = vec![server.program(scratch, company.tools)];
+    programs.extend((0..company.guards).map(|n| roles::link(scratch, &format!("guard={n}"))));
+    programs
+        .extend((0..company.extensions).map(|n| roles::link(scratch, &format!("bystander=b{n}"))));
+    let host = start_host(scratch, programs).await;
+    let input = payload::input(load.shape, load.bytes);
+    let (expected, input) = (input["text"].as_str().unwrap().len(), RawJson::from(input));
+    reset_peak_memory();
+    let call = move || {
+        let (host, input) = (host.clone(), input.clone());
+        async move {
+            let outcome = host.call(Call::new(Caller::Model, "echo", input)).await;
+            assert_eq!((outcome.reason, outcome.content.len()), (None, expected));
+        }
+    };
+    repeat(load.in_flight, server.warm_up(), call).await
+}
+
+async fn updates(scratch: &Path) -> Sample {
+    let host = start_host(
+        scratch,
+        vec![Server::Null.program(scratch, 0), roles::link(scratch, "sanitiser")],
+    )
+    .await;
+    let call = move || {
+        let host = host.clone();
+        async move {
+            let mut seen = 0;
+            let call = Call::new(Caller::Model, "stream", payload::input(Shape::Code, 1));
+            let outcome = host
+                .call_streaming(call, |snapshot| seen += usize::from(snapshot.content.len() == 256))
+                .await;
+            assert_eq!((outcome.status, seen), (Status::Ok, roles::UPDATES_PER_CALL));
+        }
+    };
+    repeat(1, Duration::ZERO, call).await.divided_by(roles::UPDATES_PER_CALL)
+}
+
+async fn mcp(scratch: &Path, server: Server, load: Load) -> Sample {
+    let transport =
+        TokioChildProcess::new(tokio::process::Command::new(server.program(scratch, 0))).unwrap();
+    let client = ().serve(transport).await.unwrap();
+    let input = payload::input(load.shape, load.bytes);
+    let expected = input["text"].as_str().unwrap().len();
+    let request = Arc::new(
+        CallToolRequestParams::new("echo").with_arguments(serde_json::from_value(input).unwrap()),
+    );
+    let peer = client.peer().clone();
+    reset_peak_memory();
+    let call = move || {
+        let (peer, request) = (peer.clone(), request.clone());
+        async move {
+            let result = peer.call_tool(CallToolRequestParams::clone(&request)).await.unwrap();
+            assert_eq!(result.content[0].as_text().unwrap().text.len(), expected);
+        }
+    };
+    repeat(load.in_flight, server.warm_up(), call).await
+}
