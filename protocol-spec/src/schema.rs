@@ -22,6 +22,16 @@ pub fn protocol_schema() -> Value {
     wire::list_events(&mut index);
     index.metadata::<wire::ExtensionToolMetadata>(wire::ExtensionToolMetadata::TYPE);
     index.metadata::<wire::BlockedMetadata>(wire::BlockedMetadata::TYPE);
+    index.metadata::<wire::BashMetadata>("bash");
+    index.metadata::<wire::FileReadMetadata>("file_read");
+    index.metadata::<wire::FileWriteMetadata>("file_write");
+    index.metadata::<wire::FileEditMetadata>("file_edit");
+    index.metadata::<wire::ApplyPatchMetadata>("apply_patch");
+    index.metadata::<wire::GrepMetadata>("grep_tool");
+    index.metadata::<wire::GlobMetadata>("glob_tool");
+    index.metadata::<wire::GlobMetadata>("list_dir");
+    index.metadata::<wire::WebFetchMetadata>("web_fetch");
+    index.metadata::<wire::SkillMetadata>("skill");
 
     let Index { mut generator, requests, notifications, events, metadata } = index;
     let mut schema = object([

@@ -1,6 +1,7 @@
 //! Every message of the protocol. These types are the source of the JSON Schemas, and through
 //! those of the TypeScript types. A parameter type names its method and its reply.
 
+mod builtin;
 mod calls;
 mod events;
 mod initialize;
@@ -11,7 +12,7 @@ mod ui;
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 
-pub use self::{calls::*, events::*, initialize::*, output::*, services::*, ui::*};
+pub use self::{builtin::*, calls::*, events::*, initialize::*, output::*, services::*, ui::*};
 
 /// The parameters of a request.
 pub trait Method: Serialize + DeserializeOwned + JsonSchema {
