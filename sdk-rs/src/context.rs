@@ -1,4 +1,9 @@
-use std::{path::Path, sync::Arc};
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::Arc,
+};
 
 use kodelet_protocol::{
     RawJson,
@@ -10,11 +15,12 @@ use kodelet_protocol::{
 use serde::{Serialize, de::DeserializeOwned};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Result, Storage, Ui};
+use crate::{Result, Storage, Ui, screen::Screen};
 
 pub(crate) struct Connection {
     pub peer: Peer,
     pub params: InitializeParams,
+    pub screen: Screen,
 }
 
 /// A handler's view of its call and of the host. Cheap to clone.
@@ -45,9 +51,41 @@ impl Context {
         Self { invocation: Some(Arc::new(invocation)), ..self }
     }
 
+    /// For requests that may outlive the call.
+    pub(crate) fn detached(&self) -> Self {
+        Self { parent: None, ..self.clone() }
+    }
+
+    pub(crate) fn peer(&self) -> &Peer {
+        &self.connection.peer
+    }
+
+    pub(crate) fn screen(&self) -> &Screen {
+        &self.connection.screen
+    }
+
     /// The workspace. The process's own working directory is the extension's folder.
     pub fn cwd(&self) -> &Path {
         Path::new(self.call.cwd.as_ref().unwrap_or(&self.connection.params.extension.cwd))
+    }
+
+    /// An existing file or folder, with links resolved. It is an error if that is outside the workspace.
+    pub fn workspace_path(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        let asked = self.cwd().join(path);
+        let path = asked
+            .canonicalize()
+            .map_err(|error| format!("cannot find {}: {error}", asked.display()))?;
+        if !path.starts_with(self.cwd().canonicalize()?) {
+            return Err(format!("{} is outside the workspace", path.display()).into());
+        }
+        Ok(path)
+    }
+
+    /// A command that runs in the workspace with no input, and is killed if the call is cancelled.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> tokio::process::Command {
+        let mut command = tokio::process::Command::new(program);
+        command.current_dir(self.cwd()).stdin(Stdio::null()).kill_on_drop(true);
+        command
     }
 
     /// The conversation, model and recipe that this call belongs to.

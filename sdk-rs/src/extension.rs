@@ -1,8 +1,13 @@
 use std::{cmp::Reverse, process::ExitCode, sync::Arc};
 
-use kodelet_protocol::{peer::Transport, wire::InitializeResult};
+use kodelet_protocol::{
+    peer::Transport,
+    wire::{InitializeResult, ProfileDefinition},
+};
 
-use crate::{Command, Context, HandledEvent, On, Result, Tool, chain, redact, server, stdio};
+use crate::{
+    Command, Context, HandledEvent, On, Result, Shortcut, Tool, chain, redact, server, stdio,
+};
 
 type Setup = Box<dyn FnOnce(Extension, &Context) -> Result<Extension> + Send + Sync>;
 
@@ -15,6 +20,8 @@ pub struct Extension {
     pub(crate) tools: Vec<Tool>,
     pub(crate) commands: Vec<Command>,
     pub(crate) handlers: Vec<On>,
+    pub(crate) shortcuts: Vec<Shortcut>,
+    profiles: Vec<ProfileDefinition>,
     is_lazy: bool,
     setups: Vec<Setup>,
 }
@@ -43,6 +50,17 @@ impl Extension {
 
     pub fn command(mut self, command: Command) -> Self {
         self.commands.push(command);
+        self
+    }
+
+    pub fn shortcut(mut self, shortcut: Shortcut) -> Self {
+        self.shortcuts.push(shortcut);
+        self
+    }
+
+    /// Model settings under a name, for hosts whose capabilities have `profiles.remote`.
+    pub fn profile(mut self, profile: ProfileDefinition) -> Self {
+        self.profiles.push(profile);
         self
     }
 
@@ -103,8 +121,9 @@ impl Extension {
             tools: self.tools.iter().map(|tool| tool.definition.clone()).collect(),
             commands: self.commands.iter().map(|command| command.definition.clone()).collect(),
             subscriptions: chain::subscriptions(&self.handlers, context),
+            shortcuts: self.shortcuts.iter().map(|shortcut| shortcut.definition.clone()).collect(),
+            profiles: self.profiles.clone(),
             lazy: self.is_lazy,
-            ..InitializeResult::default()
         };
         Ok((self, registration))
     }

@@ -28,9 +28,13 @@ mod command;
 mod context;
 mod events;
 mod extension;
+mod progress;
 mod redact;
 mod schema;
+mod screen;
 mod server;
+mod services;
+mod shortcut;
 mod stdio;
 mod storage;
 pub mod testing;
@@ -46,7 +50,11 @@ pub use kodelet_protocol::{
     peer::{CallError, Transport},
     wire::{self, Effect},
 };
+pub use progress::{TaskProgress, TaskRun};
+pub use screen::{Surface, SurfaceEvent};
 pub use serde_json::json;
+pub use services::{Lease, ServiceError};
+pub use shortcut::Shortcut;
 pub use storage::{Storage, StorageError};
 pub use tool::{NoInput, Output, Tool};
 pub use tracing;

@@ -14,13 +14,13 @@ use futures_util::FutureExt;
 use kodelet_protocol::{
     peer::{Closed, Handler, Message, Peer, Request, Responder, RpcError, Transport},
     wire::{
-        CallContext, Event, ExecuteCommand, ExecuteTool, HandleEvent, InitializeParams, Method,
-        SessionEnd,
+        CallContext, Event, ExecuteCommand, ExecuteShortcut, ExecuteTool, HandleEvent,
+        InitializeParams, Method, SessionEnd,
     },
 };
 use tokio::time::timeout;
 
-use crate::{Context, Extension, Result, chain, context::Connection};
+use crate::{Context, Extension, Result, chain, context::Connection, screen::Screen};
 
 /// For `session.end` handlers when the host left without sending the event.
 const FAREWELL: Duration = Duration::from_secs(1);
@@ -78,8 +78,13 @@ impl Handler for Server {
             ExecuteTool::METHOD => answer(ready, message, responder, execute_tool),
             HandleEvent::METHOD => answer(ready, message, responder, handle_event),
             ExecuteCommand::METHOD => answer(ready, message, responder, execute_command),
+            ExecuteShortcut::METHOD => answer(ready, message, responder, execute_shortcut),
             method => responder.fail(RpcError::unknown_method(method)),
         }
+    }
+
+    fn notification(&mut self, message: Message) {
+        self.ready.get().and_then(|ready| ready.connection.screen.receive(&message));
     }
 
     fn survives_invalid_messages(&self) -> bool {
@@ -96,7 +101,11 @@ impl Server {
         let params = message.params::<InitializeParams>()?.params;
         let extension =
             self.uninitialized.take().ok_or_else(|| RpcError::failed("already initialized"))?;
-        let connection = Arc::new(Connection { peer: peer.clone(), params });
+        let connection = Arc::new(Connection {
+            peer: peer.clone(),
+            screen: Screen::new(&params.capabilities.ui),
+            params,
+        });
         let context = Context::outside_call(connection.clone());
         let (extension, registration) = catching_panics(async { extension.initialize(&context) })
             .now_or_never()
@@ -127,7 +136,7 @@ macro_rules! from_context {
     )*};
 }
 
-from_context!(ExecuteTool, ExecuteCommand, HandleEvent);
+from_context!(ExecuteTool, ExecuteCommand, ExecuteShortcut, HandleEvent);
 
 fn answer<M, Running>(
     ready: Arc<Ready>,
@@ -182,6 +191,16 @@ async fn execute_command(
         ready.extension.commands.iter().find(|command| command.definition.name == call.name);
     let command = command.ok_or_else(|| format!("unknown command `{}`", call.name))?;
     (command.handler)(call.input, context.with_invocation(call.invocation)).await
+}
+
+async fn execute_shortcut(
+    ready: Arc<Ready>,
+    call: ExecuteShortcut,
+    context: Context,
+) -> Result<<ExecuteShortcut as Method>::Reply> {
+    let shortcut =
+        ready.extension.shortcuts.iter().find(|shortcut| shortcut.definition.key == call.key);
+    (shortcut.ok_or_else(|| format!("unknown shortcut `{}`", call.key))?.handler)((), context).await
 }
 
 async fn handle_event(

@@ -118,6 +118,12 @@ pub enum FrameLine {
     Styled { spans: Vec<StyledSpan> },
 }
 
+impl<T: Into<String>> From<T> for FrameLine {
+    fn from(text: T) -> Self {
+        Self::Plain(text.into())
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StyledSpan {

@@ -1,6 +1,6 @@
 //! A dynamic recipe: `/review` builds a prompt from what has changed in the repository.
 
-use std::process::{ExitCode, Stdio};
+use std::process::ExitCode;
 
 use kodelet_sdk::{Command, Context, Extension, Result};
 use schemars::JsonSchema;
@@ -25,10 +25,9 @@ impl Default for Arguments {
 
 /// Names the files rather than pasting the diff, so that their contents pass through redactors.
 async fn review(Arguments { base, focus, text }: Arguments, context: Context) -> Result<String> {
-    let mut git = tokio::process::Command::new("git");
+    let mut git = context.command("git");
     git.args(["diff", "--stat=200", "--merge-base", "--end-of-options", &base, "--"]);
-    let output =
-        git.current_dir(context.cwd()).stdin(Stdio::null()).kill_on_drop(true).output().await?;
+    let output = git.output().await?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);
         return Err(format!(

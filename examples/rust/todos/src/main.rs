@@ -35,14 +35,7 @@ struct Note {
 
 async fn find_todos(input: Input, context: Context) -> Result<Output> {
     let workspace = context.cwd().canonicalize()?;
-    let asked = workspace.join(input.path.unwrap_or_default());
-    let root = asked
-        .canonicalize()
-        .map_err(|error| format!("cannot read {}: {error}", asked.display()))?;
-    if !root.starts_with(&workspace) {
-        return Err(format!("{} is outside the workspace", root.display()).into());
-    }
-
+    let root = context.workspace_path(input.path.unwrap_or_default())?;
     let mut notes = Vec::new();
     let mut next_update = Instant::now();
     let walk = ignore::WalkBuilder::new(root)
