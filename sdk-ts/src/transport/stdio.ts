@@ -1,6 +1,7 @@
-import { closeSync, constants, createReadStream, fstatSync, openSync, writeSync } from "node:fs";
-import { Socket, type SocketConstructorOpts } from "node:net";
+import { closeSync, constants, createReadStream, fstatSync, openSync, readSync, writeSync } from "node:fs";
+import type { Socket, SocketConstructorOpts } from "node:net";
 import type { Readable, Writable } from "node:stream";
+import { builtin } from "../builtins.js";
 import { keepChildrenOffStdio } from "./child-stdio.js";
 
 const READ_BUFFER_BYTES = 256 * 1024;
@@ -46,24 +47,28 @@ export class Stdio {
 
   /** `onChunk` must not keep its argument. `onEnd` is called when either direction closes. */
   listen(onChunk: (chunk: Buffer) => void, onEnd: () => void): void {
-    if (this.#input) throw new Error("runExtension can be called only once in a process");
+    if (this.#onEnd) throw new Error("runExtension can be called only once in a process");
     this.#onEnd = onEnd;
     const fd = this.#inputFd;
-    if (fstatSync(fd).isFile()) {
-      this.#input = createReadStream("", { fd }).on("data", (chunk) => onChunk(chunk as Buffer));
-    } else {
+    const buffer = Buffer.allocUnsafe(READ_BUFFER_BYTES);
+    const onRead = (length: number): void => onChunk(buffer.subarray(0, length));
+    // The first request is usually waiting, and can be answered before Node's streams are loaded.
+    if (fd !== 0) onRead(transferred(() => readSync(fd, buffer)));
+    setImmediate(() => {
       // `onread` reuses one buffer and skips the stream machinery.
-      const buffer = Buffer.allocUnsafe(READ_BUFFER_BYTES);
-      const onread = { buffer, callback: (length: number) => onChunk(buffer.subarray(0, length)) };
-      this.#input = new Socket({ fd, readable: true, writable: false, onread } as SocketConstructorOpts);
-    }
-    this.#input.on("end", onEnd).on("error", onEnd);
+      const options = { fd, readable: true, writable: false, onread: { buffer, callback: onRead } };
+      const input: Readable = fstatSync(fd).isFile()
+        ? createReadStream("", { fd }).on("data", (chunk) => onChunk(chunk as Buffer))
+        : openSocket(options);
+      this.#input = input.on("end", onEnd).on("error", onEnd);
+    });
   }
 
   readonly write = (bytes: Buffer): void => {
-    const written = this.#outputFd === 1 || this.#output?.writableLength ? 0 : this.#writeNow(bytes);
+    const fd = this.#outputFd;
+    const written = fd === 1 || this.#output?.writableLength ? 0 : transferred(() => writeSync(fd, bytes));
     if (written === bytes.length) return;
-    this.#output ??= this.#watch(new Socket({ fd: this.#outputFd, readable: false, writable: true }));
+    this.#output ??= this.#watch(openSocket({ fd, readable: false, writable: true }));
     this.#output.write(bytes.subarray(written));
     if (this.#output.writableLength > MAX_BACKLOG_BYTES) this.#input?.pause();
   };
@@ -74,17 +79,21 @@ export class Stdio {
     return output?.writableLength ? new Promise((resolve) => output.write("", resolve)) : Promise.resolve();
   }
 
-  /** A full or broken pipe takes nothing, and is left for the socket to wait on or report. */
-  #writeNow(bytes: Buffer): number {
-    try {
-      return writeSync(this.#outputFd, bytes);
-    } catch {
-      return 0;
-    }
-  }
-
   #watch<Stream extends Writable>(output: Stream): Stream {
     return output.on("drain", () => this.#input?.resume()).on("error", () => this.#onEnd?.());
+  }
+}
+
+function openSocket(options: SocketConstructorOpts): Socket {
+  return new (builtin("node:net").Socket)(options);
+}
+
+/** A pipe that is not ready, or is broken, moves no bytes. It is left for a socket to wait on or report. */
+function transferred(transfer: () => number): number {
+  try {
+    return transfer();
+  } catch {
+    return 0;
   }
 }
 
