@@ -88,5 +88,6 @@ where
 /// Compiles and runs the manual's examples.
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rust-sdk.md")]
+#[doc = include_str!("../../docs/tutorial-rust.md")]
 #[doc = include_str!("../../README.md")]
 struct Manual;

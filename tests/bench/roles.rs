@@ -4,7 +4,7 @@ use std::{
     env,
     fs::File,
     io::{BufRead, BufReader, BufWriter, Read, Write, stdin, stdout},
-    os::fd::AsFd,
+    os::{fd::AsFd, unix::fs::PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -21,6 +21,13 @@ pub fn link(directory: &Path, role: &str) -> PathBuf {
     std::fs::create_dir_all(directory).unwrap();
     let path = directory.join(format!("kodelet-extension-{role}"));
     std::os::unix::fs::symlink(env::current_exe().unwrap(), &path).unwrap();
+    path
+}
+
+pub fn script(directory: &Path, name: &str, text: &str) -> PathBuf {
+    let path = directory.join(format!("kodelet-extension-{name}"));
+    std::fs::write(&path, text).unwrap();
+    std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755)).unwrap();
     path
 }
 

@@ -48,10 +48,12 @@ fn row(
 }
 
 pub fn rows() -> Vec<Row> {
-    use Server::{Null, Rmcp, RustSdk};
-    use Trial::{Floor, Mcp};
+    use Server::{BareNode, Null, Rmcp, RustSdk, TsMcp, TsSdk};
+    use Trial::{Floor, Mcp, Start};
     let floor = Ratio::Cost { of: "floor", times: 1.0 };
     let rmcp = Ratio::Speed { over: "rmcp" };
+    let mcp = Ratio::Speed { over: "the MCP SDK" };
+    let one_core = |trial| Trial::OneCore(Box::new(trial));
     vec![
         row("null, sequential", ours(Null, SMALL), Floor(SMALL), floor, 1.4),
         row(
@@ -81,5 +83,37 @@ pub fn rows() -> Vec<Row> {
         row("Rust SDK, sequential", ours(RustSdk, SMALL), Mcp(Rmcp, SMALL), rmcp, 4.0),
         row("Rust SDK, 64 in flight", ours(RustSdk, BUSY), Mcp(Rmcp, BUSY), rmcp, 15.0),
         row("Rust SDK, 1 MiB", ours(RustSdk, sized(MIB)), Mcp(Rmcp, sized(MIB)), rmcp, 2.0),
+        row(
+            "Rust SDK, sequential, one core",
+            one_core(ours(RustSdk, SMALL)),
+            one_core(Mcp(Rmcp, SMALL)),
+            rmcp,
+            4.0,
+        ),
+        row("the floor itself, sequential", Floor(SMALL), Mcp(Rmcp, SMALL), rmcp, None),
+        row("TypeScript SDK, sequential", ours(TsSdk, SMALL), Floor(SMALL), floor, 3.5),
+        row(
+            "TypeScript SDK, sequential, against MCP",
+            ours(TsSdk, SMALL),
+            Mcp(TsMcp, SMALL),
+            mcp,
+            None,
+        ),
+        row("TypeScript SDK, 64 in flight", ours(TsSdk, BUSY), Mcp(TsMcp, BUSY), mcp, 8.0),
+        row("TypeScript SDK, 1 MiB", ours(TsSdk, sized(MIB)), Mcp(TsMcp, sized(MIB)), mcp, None),
+        row(
+            "TypeScript SDK, 16 MiB",
+            ours(TsSdk, sized(16 * MIB)),
+            Floor(sized(16 * MIB)),
+            floor,
+            12.0,
+        ),
+        row(
+            "TypeScript SDK, start",
+            Start(TsSdk),
+            Start(BareNode),
+            Ratio::Cost { of: "bare Node", times: 1.0 },
+            1.7,
+        ),
     ]
 }

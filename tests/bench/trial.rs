@@ -11,6 +11,10 @@ use std::{
 use kodelet_host::{
     Call, Caller, ExtensionSpec, Host, HostOptions, Launch, Program, RawJson, StateDir, Status,
 };
+use nix::{
+    sched::{CpuSet, sched_getcpu, sched_setaffinity},
+    unistd::Pid,
+};
 use rmcp::{ServiceExt, model::CallToolRequestParams, transport::TokioChildProcess};
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +34,10 @@ pub enum Trial {
     Mcp(Server, Load),
     /// Awaited updates from a null tool through a null sanitiser.
     Updates,
+    /// From starting a program to the first byte of its answer to `extension.initialize`.
+    Start(Server),
+    /// Another trial with every process on one core, which leaves out the cost of waking another.
+    OneCore(Box<Trial>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -37,6 +45,10 @@ pub enum Server {
     Null,
     RustSdk,
     Rmcp,
+    TsSdk,
+    TsMcp,
+    /// A Node script that answers at once.
+    BareNode,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -61,6 +73,12 @@ pub fn runtime() -> tokio::runtime::Runtime {
 
 impl Trial {
     pub fn run(&self) -> Sample {
+        if let Self::OneCore(trial) = self {
+            let mut core = CpuSet::new();
+            core.set(sched_getcpu().unwrap()).unwrap();
+            sched_setaffinity(Pid::this(), &core).unwrap();
+            return trial.run();
+        }
         let scratch = tempfile::tempdir().unwrap();
         let scratch = scratch.path();
         runtime().block_on(async {
@@ -69,12 +87,18 @@ impl Trial {
                 Self::Host(server, load, company) => host(scratch, server, load, company).await,
                 Self::Mcp(server, load) => mcp(scratch, server, load).await,
                 Self::Updates => updates(scratch).await,
+                Self::Start(server) => start(scratch, server).await,
+                Self::OneCore(_) => unreachable!("unwrapped above"),
             }
         })
     }
 
     pub fn is_concurrent(&self) -> bool {
-        matches!(self, Self::Host(_, load, _) | Self::Mcp(_, load) if load.in_flight > 1)
+        match self {
+            Self::OneCore(trial) => trial.is_concurrent(),
+            Self::Host(_, load, _) | Self::Mcp(_, load) => load.in_flight > 1,
+            _ => false,
+        }
     }
 }
 
@@ -84,12 +108,43 @@ impl Server {
             Self::Null => roles::link(scratch, &format!("null={other_tools}")),
             Self::RustSdk => roles::link(scratch, "sdk"),
             Self::Rmcp => roles::link(scratch, "rmcp"),
+            Self::TsSdk => installed("sdk-ts/build/bench/kodelet-extension-echo.cjs"),
+            Self::TsMcp => installed("sdk-ts/build/bench/mcp-echo.mjs"),
+            Self::BareNode => {
+                roles::script(scratch, "bare", "#!/usr/bin/env node\nprocess.stdout.write('.');\n")
+            }
         }
     }
 
+    /// Long enough for a just-in-time compiler.
     fn warm_up(self) -> Duration {
-        Duration::ZERO
+        if matches!(self, Self::TsSdk | Self::TsMcp) {
+            Duration::from_millis(600)
+        } else {
+            Duration::ZERO
+        }
     }
+}
+
+pub fn installed(path: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+    assert!(path.exists(), "{} is missing; run scripts/bench", path.display());
+    path
+}
+
+async fn start(scratch: &Path, server: Server) -> Sample {
+    let program = server.program(scratch, 0);
+    let body = r#"{"jsonrpc":"2.0","id":1,"method":"extension.initialize","params":{"extension":{"id":"e"}}}"#;
+    repeat(1, Duration::ZERO, move || {
+        let mut child =
+            Command::new(&program).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        write!(child.stdin.as_mut().unwrap(), "Content-Length: {}\r\n\r\n{body}", body.len())
+            .unwrap();
+        child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        child.kill().and_then(|()| child.wait()).unwrap();
+        async {}
+    })
+    .await
 }
 
 async fn floor(scratch: &Path, load: Load) -> Sample {

@@ -51,6 +51,7 @@ fn a_guard_that_breaks_in_any_way_blocks() {
         json!([{ "reply": { "ask": "sure?" } }]),
         json!([{ "reply": [] }]),
         json!([{ "reply": "allow" }]),
+        json!([{ "reply": { "decision": "block" } }]),
         json!([{ "reply": { "input": "text" } }]),
         json!([{ "reply": { "input": { "x": 1 } } }]),
         json!([{ "stdout": "Content-Length: 2\r\n\r\n}{" }]),
@@ -156,6 +157,29 @@ fn what_a_failed_start_costs_depends_on_what_the_extension_was() {
         fs::write(record.unwrap().path(), "{damaged").unwrap();
     }
     sandbox.run("tool call echo").exits(2);
+}
+
+#[test]
+fn a_guard_that_cannot_load_its_rules_blocks_but_a_tool_only_warns() {
+    let (sandbox, _) = with_tool();
+    let fails = json!([{ "fail": "no rules file" }]);
+    sandbox.install("harmless", Script::new().handler("session.start", fails.clone()));
+    sandbox.run("tool call echo").ok().says(&["no rules file"]);
+    sandbox.install("g", guard(0, json!([])).handler("session.start", fails));
+    sandbox.run("tool call echo").exits(2).says(&["guard `g` failed", "`session.start`"]);
+}
+
+#[test]
+fn a_guard_cannot_vanish_by_accident() {
+    let (sandbox, _) = with_tool();
+    let fixture = sandbox.install("g", guard(0, json!([{ "reply": { "unknown": 1 } }])));
+    sandbox.run("tool call echo").ok();
+    fixture.rewrite(Script::new().on("initialize", json!([{ "reply": null }])));
+    sandbox.run("tool call echo").exits(2);
+    fs::remove_file(fixture.directory.join("kodelet-extension-fixture")).unwrap();
+    sandbox.run("tool call echo").exits(2).says(&["holds no executable"]);
+    sandbox.run("extension remove g").ok();
+    sandbox.run("tool call echo").ok();
 }
 
 #[test]

@@ -2,13 +2,18 @@
 
 mod commands;
 mod configuration;
+mod conformance;
+mod diagnosis;
 mod discovery;
 mod events;
 mod examples;
 mod guards;
+mod install;
 mod processes;
 mod python_sdk;
 mod redaction;
+mod reload;
+mod scaffolds;
 mod supervision;
 mod support;
 mod terminal;

@@ -89,10 +89,12 @@ fn a_crash_is_reported_with_its_status_and_the_tail_of_stderr() {
 #[test]
 fn an_exit_is_noticed_while_a_child_holds_the_pipes() {
     let sandbox = Sandbox::new();
-    let fixture =
-        sandbox.install("x", Script::new().tool("t", json!(["spawn_descendants", { "exit": 4 }])));
+    let fixture = sandbox.install(
+        "x",
+        Script::new().tool("t", json!(["spawn_descendants", "spawn_group", { "exit": 4 }])),
+    );
     sandbox.run("tool call t").exits(1).says(&["exited with status 4"]);
-    assert_all_gone(&fixture, 3);
+    assert_all_gone(&fixture, 4);
 }
 
 #[test]

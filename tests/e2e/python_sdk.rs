@@ -1,13 +1,11 @@
 //! An extension written with upstream's own Python SDK runs unchanged.
 
-use std::time::Duration;
-
 use kodelet_host::{ExtensionSpec, Host, Launch, Program, Status};
 use serde_json::json;
 
 use crate::{
     supervision::call,
-    support::{PATIENCE, Sandbox, installed_peer, repository},
+    support::{Sandbox, installed_peer, repository, soon},
 };
 
 const PROGRAM: &str = "~/.kodelet/extensions/kodelet-extension-upstream";
@@ -68,16 +66,12 @@ async fn a_cancelled_call_stops_its_handler_and_the_process_lives_on() {
     );
     host.start().await;
     let pid = host.status()[0].pid;
-    let appears = async |name: &str| {
-        while !sandbox.path(name).exists() {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
-    };
+    let appears = async |name: &str| soon(name, || sandbox.path(name).exists()).await;
     tokio::select! {
         outcome = call(&host, "wait", json!({})) => panic!("{outcome:?}"),
         () = appears("waiting") => {}
     }
-    tokio::time::timeout(PATIENCE, appears("cancelled")).await.unwrap();
+    appears("cancelled").await;
     assert_eq!(call(&host, "greet", json!({ "name": "a" })).await.status, Status::Ok);
     assert_eq!(host.status()[0].pid, pid);
 }

@@ -53,7 +53,7 @@ fn failures_and_refusals_are_redacted_too() {
             json!([{ "reply": { "block": { "reason": "no SECRET" } } }]),
         ),
     );
-    sandbox.install("r", Script::redactor());
+    let redactor = sandbox.install("r", Script::redactor());
     for (tool, status) in [("throws", 1), ("crashes", 1), ("refused", 2)] {
         sandbox
             .run(&format!("tool call {tool} --json"))
@@ -61,6 +61,26 @@ fn failures_and_refusals_are_redacted_too() {
             .says(&["[hidden]"])
             .never_says("SECRET");
     }
+    redactor.rewrite(Script::new().handler("tool.result", json!([{ "exit": 1 }])));
+    sandbox
+        .run("tool call refused")
+        .exits(2)
+        .says(&["guard `g` said no", "redactor `r` failed"])
+        .never_says("SECRET");
+}
+
+#[test]
+fn stderr_whose_start_is_lost_is_not_shown_past_a_redactor() {
+    let sandbox = Sandbox::new();
+    let steps = json!([{ "stdout": "SECRET" }, { "stderr": ["SECRET", 1] }, { "stderr": ["body\n", 5000] }, { "exit": 1 }]);
+    sandbox.install("tool", Script::new().tool("t", steps));
+    sandbox.install("r", Script::redactor());
+    sandbox
+        .run("tool call t")
+        .exits(1)
+        .says(&["status 1", "extension logs tool"])
+        .never_says("body")
+        .never_says("SECRET");
 }
 
 #[test]
@@ -71,6 +91,7 @@ fn a_redactor_that_breaks_in_any_way_withholds_the_output() {
         json!([{ "fail": "choked on SECRET" }]),
         json!([{ "reply": { "output": "SECRET" } }]),
         json!([{ "reply": { "output": [] } }]),
+        json!([{ "reply": { "content": "clean" } }]),
         json!([{ "reply": { "output": { "success": "SECRET" } } }]),
         json!([{ "stdout": "Content-Length: 8\r\n\r\n\"SECRET\"" }]),
     ] {

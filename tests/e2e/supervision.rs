@@ -7,7 +7,7 @@ use kodelet_host::{Call, Caller, ExtensionSpec, Host, Launch, Outcome, RestartPo
 use kodelet_sdk::{Extension, Tool, Transport};
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, Script, assert_has, is_alive};
+use crate::support::{Sandbox, Script, assert_has, is_alive, soon};
 
 pub async fn call(host: &Host, name: &str, input: Value) -> Outcome {
     host.call(Call::new(Caller::Person, name, input)).await
@@ -86,12 +86,7 @@ async fn dropping_the_host_ends_its_processes() {
     let sandbox = Sandbox::new();
     let fixture = sandbox.install("x", Script::echo().on("eof", json!(["freeze"])));
     drop(sandbox.host(&[&fixture]).await);
-    let gone = async {
-        while is_alive(fixture.pids()[0]) {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
-    };
-    tokio::time::timeout(crate::support::PATIENCE, gone).await.unwrap();
+    soon("the process is gone", || !is_alive(fixture.pids()[0])).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

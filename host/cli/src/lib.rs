@@ -2,10 +2,12 @@
 //! and is the only crate that knows of flags, exit codes and the terminal.
 
 mod args;
+mod authoring;
 mod commands;
 mod config;
 mod exit;
 mod places;
+mod switches;
 mod terminal;
 mod trust;
 mod workspace;
@@ -28,7 +30,9 @@ pub fn main() -> ExitCode {
             return if error.use_stderr() { Exit::Usage } else { Exit::Success }.into();
         }
     };
-    terminal::log::install(cli.global.verbose);
+    let is_developing =
+        matches!(cli.command, args::Command::Extension(args::ExtensionCommand::Dev { .. }));
+    terminal::log::install(cli.global.verbose || is_developing);
     if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
         let _ = setrlimit(Resource::RLIMIT_NOFILE, soft.max(WANTED_DESCRIPTORS.min(hard)), hard);
     }

@@ -38,6 +38,7 @@ pub struct Trust {
     stored: Stored,
     /// `--trust`: everything is trusted for this run, and nothing is stored.
     is_assumed: bool,
+    assumed: Vec<Thing>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -74,14 +75,11 @@ impl Trust {
 
     pub fn revoke(places: &Places) -> Result<()> {
         let path = Self::blank(places).path;
-        match fs::remove_file(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            removed => removed.with_context(|| format!("cannot remove {}", path.display())),
-        }
+        files::remove_if_present(&path).with_context(|| format!("cannot remove {}", path.display()))
     }
 
     pub fn standing(&self, thing: &Thing) -> Standing {
-        if self.is_assumed || self.stored.trusted.contains(thing) {
+        if self.is_assumed || self.assumed.contains(thing) || self.stored.trusted.contains(thing) {
             Standing::Trusted
         } else if self.stored.declined.contains(thing) {
             Standing::Declined
@@ -95,6 +93,20 @@ impl Trust {
         let (into, out_of) = if is_trusted { (trusted, declined) } else { (declined, trusted) };
         out_of.retain(|thing| !things.contains(thing));
         into.extend(things.iter().cloned());
+        self.save()
+    }
+
+    /// For this run only.
+    pub fn assume(&mut self, thing: Thing) {
+        self.assumed.push(thing);
+    }
+
+    pub fn forget(&mut self, thing: &Thing) -> Result<()> {
+        let was_known = self.stored.trusted.remove(thing) | self.stored.declined.remove(thing);
+        if was_known { self.save() } else { Ok(()) }
+    }
+
+    fn save(&self) -> Result<()> {
         files::write_atomically(&self.path, &serde_json::to_vec_pretty(&self.stored)?)
             .with_context(|| format!("cannot write {}", self.path.display()))
     }
@@ -108,6 +120,7 @@ impl Trust {
                 .join(files::key_for(&places.workspace) + ".json"),
             stored: Stored { version: FORMAT_VERSION, workspace, ..Stored::default() },
             is_assumed: false,
+            assumed: Vec::new(),
         }
     }
 }

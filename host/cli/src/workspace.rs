@@ -1,11 +1,15 @@
 //! Turns a directory, its configuration and the user's trust into a host.
 
-use std::{env, sync::Arc};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::Result;
 use kodelet_host::{
-    ExtensionSettings, ExtensionSpec, Host, HostOptions, Launch,
-    discovery::{Found, Status},
+    ExtensionSettings, ExtensionSpec, Host, HostOptions, Launch, Program,
+    discovery::{Discovery, EXECUTABLE_PREFIX, Found, Source, Status},
 };
 
 use crate::{
@@ -13,6 +17,7 @@ use crate::{
     config::{Config, Scope},
     exit::Refused,
     places::Places,
+    switches,
     terminal::Terminal,
     trust::{self, Standing, Thing, Trust},
 };
@@ -34,7 +39,11 @@ impl Workspace {
         let is_trusted_by_environment = env::var("KODELET_TRUST_WORKSPACE")
             .is_ok_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
         let trust = Trust::load(&places, global.trust || is_trusted_by_environment)?;
-        let extensions = config.discovery(&places).run()?;
+        let extensions = Discovery {
+            disabled: switches::disabled_entries(&places)?,
+            ..config.discovery(&places)
+        }
+        .run()?;
         Ok(Self { places, config, trust, extensions })
     }
 
@@ -49,12 +58,69 @@ impl Workspace {
     }
 
     fn thing_for(&self, extension: &Found) -> Option<Thing> {
-        let entry = &extension.program.entry;
+        extension.source.is_workspace().then(|| self.thing_at(&extension.program.entry))
+    }
+
+    fn thing_at(&self, entry: &Path) -> Thing {
         let name = entry.strip_prefix(&self.places.workspace).unwrap_or(entry).to_string_lossy();
-        extension
-            .source
-            .is_workspace()
-            .then(|| Thing { kind: "extension".to_owned(), name: name.into_owned() })
+        Thing { kind: "extension".to_owned(), name: name.into_owned() }
+    }
+
+    /// What the user installs or scaffolds is trusted by that act.
+    pub fn trust_entry(&mut self, entry: &Path) -> Result<()> {
+        self.trust.decide(&[self.thing_at(entry)], true)
+    }
+
+    pub fn forget_entry(&mut self, entry: &Path) -> Result<()> {
+        self.trust.forget(&self.thing_at(entry))
+    }
+
+    /// The user's folder of extensions, or the workspace's.
+    pub fn root(&self, for_user: bool) -> PathBuf {
+        let Discovery { user, workspace, .. } = self.config.discovery(&self.places);
+        if for_user { user } else { workspace }.extensions
+    }
+
+    /// Where a change can add or remove an extension, or alter its settings.
+    pub fn watched_folders(&self) -> Vec<PathBuf> {
+        let Discovery { user, workspace, .. } = self.config.discovery(&self.places);
+        let own = self.places.user_folder();
+        let roots = [user.extensions, user.plugins, workspace.extensions, workspace.plugins];
+        roots
+            .into_iter()
+            .chain([self.places.workspace.clone(), own.join("trust"), own.join("disabled"), own])
+            .collect()
+    }
+
+    /// How discovery would see `program` once it is installed.
+    pub fn as_found(&self, name: &str, program: Program, for_user: bool) -> Found {
+        let is_taken = !for_user
+            && self.extensions.iter().any(|found| !found.source.is_workspace() && found.id == name);
+        Found {
+            id: if is_taken { format!("workspace/{name}") } else { name.to_owned() },
+            plain_id: name.to_owned(),
+            name: name.to_owned(),
+            source: if for_user { Source::GlobalStandalone } else { Source::LocalStandalone },
+            program,
+            status: Status::Enabled,
+        }
+    }
+
+    /// A program that the user has named by its path, under the name of its file or folder.
+    pub fn found_at(&self, program: Program) -> Found {
+        let name = program.entry.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let is_in_workspace = program.entry.starts_with(self.root(false));
+        self.as_found(name.trim_start_matches(EXECUTABLE_PREFIX), program, !is_in_workspace)
+    }
+
+    /// Puts a program that the user has named first, in place of any installed version of it.
+    pub fn with_first(mut self, program: Program) -> Self {
+        let first = self.found_at(program);
+        self.trust.assume(self.thing_at(&first.program.entry));
+        self.extensions
+            .retain(|other| other.id != first.id && other.program.path != first.program.path);
+        self.extensions.insert(0, first);
+        self
     }
 
     /// Asks about whatever is undecided. With nobody to ask it refuses, since running without the
@@ -108,6 +174,7 @@ impl Workspace {
             id: extension.id.clone(),
             launch: Launch::Program(extension.program.clone()),
             settings: self.config.settings_for(extension, &self.places),
+            tap: None,
         }
     }
 
@@ -138,9 +205,8 @@ impl Workspace {
                 Some(reason) => reason.unwrap_or("this workspace is not trusted"),
             };
             specs.push(ExtensionSpec {
-                id: selector.to_string(),
-                launch: Launch::Unavailable(reason.to_owned()),
                 settings: ExtensionSettings { required: true, ..ExtensionSettings::default() },
+                ..ExtensionSpec::new(selector.to_string(), Launch::Unavailable(reason.to_owned()))
             });
         }
         specs

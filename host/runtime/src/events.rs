@@ -6,61 +6,18 @@ use kodelet_protocol::{
     RawJson,
     peer::CallOptions,
     wire::{
-        AgentEnd, AgentInit, CallContext, Event, EventResult, HandleEvent, Objection, UserMessage,
+        AgentEnd, AgentInit, CallContext, Event, EventResult, HandleEvent, ToolResult, ToolUpdate,
+        UserMessage,
     },
 };
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::{
-    Failure, Host, OnFailure,
-    extension::Extension,
+    Failure, Host, OnFailure, Refusal,
     host::Shared,
     registry::{Audience, Registry, Subscriber},
 };
-
-/// Why a call or prompt may not go on.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[error("{reason}{detail}")]
-pub struct Refusal {
-    pub decided_by: String,
-    pub reason: String,
-    /// A failing guard's own output, which may hold anything. Empty, or starts a new line.
-    pub detail: String,
-}
-
-impl Refusal {
-    pub(crate) fn blocked(extension: &Extension, objection: Objection) -> Self {
-        let reason = match objection.reason.trim() {
-            "" => format!("blocked by extension `{}`, which gave no reason", extension.id()),
-            _ => objection.reason,
-        };
-        Self { decided_by: extension.label(), reason, detail: String::new() }
-    }
-
-    /// `role` is what the extension was relied on as; `consequence` what its failure stopped.
-    pub(crate) fn failed(
-        extension: &Extension,
-        role: &str,
-        failure: &Failure,
-        consequence: &str,
-    ) -> Self {
-        let id = extension.id();
-        let way_out = if extension.spec.settings.required {
-            "have it taken off `extensions.required`".to_owned()
-        } else {
-            format!("switch it off with `kodelet extension disable {id}`")
-        };
-        Self {
-            decided_by: extension.label(),
-            reason: format!(
-                "{role} `{id}` failed, so {consequence}: it {}. To recover, a person can repair \
-                 it (see `kodelet extension logs {id}`) or {way_out}.",
-                failure.summary()
-            ),
-            detail: failure.detail().map(|text| format!("\n{text}")).unwrap_or_default(),
-        }
-    }
-}
 
 impl Subscriber {
     /// Whether this handler's failure stops the call. If not, it is logged here.
@@ -99,10 +56,46 @@ pub(crate) fn encode(payload: &impl Serialize) -> RawJson {
     RawJson::encode(payload).expect("wire types always serialise")
 }
 
+fn is_output_event(event: &str) -> bool {
+    event == ToolResult::NAME || event == ToolUpdate::NAME
+}
+
+/// Unknown members are ignored, except those that show a handler trying to object in another
+/// protocol's words. Taking that for consent would let through what it meant to stop.
+fn read_answer(event: &str, answer: &RawJson) -> Result<EventResult, Failure> {
+    if matches!(answer.as_str(), "{}" | "null") {
+        return Ok(EventResult::default());
+    }
+    let result: EventResult =
+        answer.decode_object().map_err(|error| Failure::Nonsense(error.to_string()))?;
+    let (is_understood, mistaken, right): (_, &[&str], _) = match event {
+        _ if is_output_event(event) => {
+            (result.output.is_some(), &["block", "content", "metadata", "toolName"], "output")
+        }
+        "tool.call" | "user.message" => (
+            result.block.is_some(),
+            &["blocked", "deny", "denied", "decision", "permissionDecision", "error"],
+            "block",
+        ),
+        _ => return Ok(result),
+    };
+    let objects = |member: &&&str| {
+        answer
+            .member::<Value>(member)
+            .is_some_and(|value| !(value.is_null() || value == false || value == "allow"))
+    };
+    match mistaken.iter().take_while(|_| !is_understood).find(objects) {
+        Some(member) => {
+            Err(Failure::Nonsense(format!("`{member}` means nothing here; answer with `{right}`")))
+        }
+        None => Ok(result),
+    }
+}
+
 impl Host {
     /// Sends an event whose answers change nothing, such as `agent.start` or `turn.end`.
     pub async fn announce<E: Event>(&self, event: &E, context: &Arc<CallContext>) {
-        self.gather(event, context, |_| true).await;
+        self.gather(event, context).await;
     }
 
     /// Puts a user's message to the `user.message` handlers and returns its final text.
@@ -143,30 +136,20 @@ impl Host {
 
     /// Sends `agent.end` and returns every handler's follow-up messages.
     pub async fn agent_end(&self, event: &AgentEnd, context: &Arc<CallContext>) -> Vec<String> {
-        let answers = self.gather(event, context, |_| true).await;
+        let answers = self.gather(event, context).await;
         answers.into_iter().flat_map(|answer| answer.follow_up_messages).collect()
     }
 
-    /// For session events, which are no reason to start a process.
-    pub(crate) async fn tell_running<E: Event>(&self, event: &E) {
-        self.gather(event, self.context(), |subscriber| subscriber.extension.is_running()).await;
-    }
-
-    async fn gather<E: Event>(
-        &self,
-        event: &E,
-        context: &Arc<CallContext>,
-        include: fn(&Subscriber) -> bool,
-    ) -> Vec<EventResult> {
+    async fn gather<E: Event>(&self, event: &E, context: &Arc<CallContext>) -> Vec<EventResult> {
         let registry = self.registry();
         let audience = registry.audience::<E>();
         if audience.handlers.is_empty() && audience.observers.is_empty() {
             return Vec::new();
         }
         let payload = encode(event);
-        self.show_observers(audience, include, &payload, context);
+        self.show_observers(audience, |_| true, &payload, context);
         let mut answers = Vec::new();
-        for handler in audience.handlers.iter().filter(|handler| include(handler)) {
+        for handler in &audience.handlers {
             match self.deliver(handler, &payload, context).await {
                 Ok(answer) => answers.push(answer),
                 Err(failure) => handler.log_failure(&failure),
@@ -226,7 +209,16 @@ impl Host {
     ) -> Result<EventResult, Failure> {
         let delivery = self.shared().delivery(&handler.subscription.event, payload, context);
         let options = CallOptions { timeout: handler.timeout(), ..CallOptions::default() };
-        handler.extension.call(&delivery, options).await
+        let answer = handler.extension.call_for_raw(&delivery, options).await;
+        answer.and_then(|answer| read_answer(&delivery.event, &answer)).inspect_err(|failure| {
+            // A redactor's error may quote what it failed to redact.
+            let what = if is_output_event(&delivery.event) {
+                failure.summary()
+            } else {
+                failure.to_string()
+            };
+            handler.extension.note(&format!("its `{}` handler {what}", delivery.event));
+        })
     }
 
     pub(crate) fn show_observers(

@@ -24,6 +24,13 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+pub fn remove_if_present(path: &Path) -> io::Result<()> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}
+
 /// A file name that stands for `path`.
 pub fn key_for(path: &Path) -> String {
     let mut key = sha256_hex(path.as_os_str().as_bytes());

@@ -9,29 +9,32 @@ use std::{
 };
 
 use futures_util::{StreamExt, future::join_all, stream::FuturesUnordered};
-use kodelet_protocol::wire::{CallContext, ResourcesDiscover, SessionEnd, SessionStart};
+use kodelet_protocol::wire::{CallContext, ToolResult};
 use parking_lot::Mutex;
 use tokio::time::timeout;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::TaskTracker,
+};
 
 use crate::{
     CommandEntry, ExtensionSpec, ExtensionStatus, Failure, HostOptions, RawJson, ToolEntry,
-    extension::Extension, registry::Registry,
+    extension::Extension, registry::Registry, reload::Reloads,
 };
 
 /// How long a start waits for an extension that is known to guard nothing.
 const STRAGGLER_GRACE: Duration = Duration::from_secs(2);
-/// For all `session.end` handlers together, and again for what observers have queued.
-const FAREWELL: Duration = Duration::from_secs(5);
 
 /// A set of running extensions. Clones share it; dropping the last one kills them.
 #[derive(Clone)]
 pub struct Host(Arc<Inner>);
 
 struct Inner {
+    /// First, so that it fires before the extensions are dropped.
+    _stop_on_drop: DropGuard,
+    reloads: tokio::sync::Mutex<Reloads>,
     shared: Arc<Shared>,
     registry: Mutex<Arc<Registry>>,
-    _stop_on_drop: DropGuard,
 }
 
 /// What the host shares with its extensions' supervisors.
@@ -41,9 +44,12 @@ pub(crate) struct Shared {
     pub context: Arc<CallContext>,
     /// Rises whenever an extension registers something new.
     pub generation: AtomicU64,
-    /// From then on, each new process is sent the session's opening events by itself.
+    /// From then on, each process is sent the session's events as it starts and stops.
     pub session_open: AtomicBool,
+    pub has_redactors: AtomicBool,
     pub stopping: CancellationToken,
+    /// Replaced extensions on their way out.
+    pub retiring: TaskTracker,
     serial: AtomicU64,
 }
 
@@ -67,7 +73,9 @@ impl Host {
             context: Arc::new(context),
             generation: AtomicU64::new(1),
             session_open: AtomicBool::new(false),
+            has_redactors: AtomicBool::new(false),
             stopping: CancellationToken::new(),
+            retiring: TaskTracker::new(),
             serial: AtomicU64::new(1),
         });
         let extensions = extensions.into_iter().map(|spec| Extension::new(spec, shared.clone()));
@@ -75,6 +83,7 @@ impl Host {
         registry.extensions = extensions.collect();
         Self(Arc::new(Inner {
             _stop_on_drop: shared.stopping.clone().drop_guard(),
+            reloads: tokio::sync::Mutex::default(),
             registry: Mutex::new(Arc::new(registry)),
             shared,
         }))
@@ -84,6 +93,7 @@ impl Host {
     /// through `tracing` and [`status`](Self::status); what that means for calls is the
     /// pipeline's to decide.
     pub async fn start(&self) {
+        self.shared().session_open.store(true, Ordering::Release);
         let extensions = self.0.registry.lock().extensions.clone();
         let mut starting: FuturesUnordered<_> =
             extensions.iter().map(|extension| extension.session()).collect();
@@ -95,21 +105,15 @@ impl Host {
                 Err(_) => break,
             }
         }
-        self.shared().session_open.store(true, Ordering::Release);
-        self.tell_running(&SessionStart {}).await;
-        self.tell_running(&ResourcesDiscover {}).await;
     }
 
     /// Ends the session, then stops every extension: end of input, SIGTERM, SIGKILL.
     pub async fn shutdown(&self) {
         let extensions = self.0.registry.lock().extensions.clone();
-        if self.shared().session_open.swap(false, Ordering::AcqRel) {
-            let _ = timeout(FAREWELL, self.tell_running(&SessionEnd {})).await;
-        }
-        let _ =
-            timeout(FAREWELL, join_all(extensions.iter().map(|e| e.observed_everything()))).await;
         self.shared().stopping.cancel();
         join_all(extensions.iter().map(|extension| extension.stop())).await;
+        self.shared().retiring.close();
+        self.shared().retiring.wait().await;
     }
 
     pub fn options(&self) -> &HostOptions {
@@ -158,7 +162,25 @@ impl Host {
         self.registry().extensions.iter().map(|extension| extension.status()).collect()
     }
 
-    pub(crate) fn shared(&self) -> &Shared {
+    /// What was left out of the extensions' registrations, and why.
+    pub fn warnings(&self) -> Vec<String> {
+        self.registry().warnings.clone()
+    }
+
+    /// Calls that are under way keep the extensions that they began with.
+    pub(crate) fn replace_extensions(&self, extensions: Vec<Arc<Extension>>) {
+        let mut stale = Registry::default();
+        let mut current = self.0.registry.lock();
+        (stale.extensions, stale.warnings) = (extensions, current.warnings.clone());
+        self.shared().generation.fetch_add(1, Ordering::AcqRel);
+        *current = Arc::new(stale);
+    }
+
+    pub(crate) async fn reload_turn(&self) -> tokio::sync::MutexGuard<'_, Reloads> {
+        self.0.reloads.lock().await
+    }
+
+    pub(crate) fn shared(&self) -> &Arc<Shared> {
         &self.0.shared
     }
 
@@ -174,6 +196,8 @@ impl Host {
             for warning in rebuilt.warnings.iter().filter(|new| !current.warnings.contains(new)) {
                 tracing::warn!("{warning}");
             }
+            let has_redactors = !rebuilt.audience::<ToolResult>().handlers.is_empty();
+            self.shared().has_redactors.store(has_redactors, Ordering::Relaxed);
             *current = Arc::new(rebuilt);
         }
         current.clone()

@@ -15,24 +15,31 @@ pub mod files;
 mod host;
 mod pipeline;
 mod record;
+mod refusal;
 mod registration;
 mod registry;
+mod reload;
 mod settings;
 mod suggest;
 mod ui;
+mod watch;
 
 pub use commands::{CommandError, Routed};
-pub use events::Refusal;
-pub use extension::{ExtensionStatus, Failure, RestartPolicy};
+pub use extension::{
+    ExtensionStatus, Failure, Finding, Lifeline, RestartPolicy, Severity, launch_fault,
+};
 pub use host::Host;
 pub use kodelet_policy as policy;
 pub use kodelet_protocol::{self as protocol, RawJson, wire};
 pub use pipeline::{Call, Caller, Outcome, Snapshot, Status};
 pub use record::{LastRun, StateDir};
+pub use refusal::Refusal;
 pub use registry::{CommandEntry, ToolEntry};
+pub use reload::{Change, Reloaded};
 pub use settings::{
     ExtensionSettings, ExtensionSpec, HostOptions, Launch, OnFailure, PROVIDER_KEY_VARIABLES,
     Program,
 };
 pub use suggest::nearest;
 pub use ui::{Approval, ApprovalRequest, Approver, Dialog, UserInterface};
+pub use watch::{WatchError, Watcher};

@@ -8,7 +8,7 @@ use std::{
 use kodelet_protocol::RawJson;
 use serde::{Deserialize, Serialize};
 
-use crate::{Program, files};
+use crate::{Program, files, registration::Registration};
 
 const RECORD_VERSION: u32 = 1;
 
@@ -62,6 +62,21 @@ impl StateDir {
             Err(error) if error.kind() == io::ErrorKind::NotFound => LastRun::Never,
             _ => LastRun::Unreadable,
         }
+    }
+
+    pub(crate) fn was_guard(&self, program: &Program) -> bool {
+        match self.last_run(program) {
+            LastRun::Never => false,
+            LastRun::Unreadable => true,
+            LastRun::Registered { registration, .. } => {
+                Registration::read(registration).map_or(true, |known| known.is_guard())
+            }
+        }
+    }
+
+    /// For an extension that is being removed.
+    pub fn forget(&self, program: &Program) -> io::Result<()> {
+        files::remove_if_present(&self.record_file(program))
     }
 
     pub(crate) fn record(

@@ -72,6 +72,13 @@ impl Registration {
         Ok(Self { raw, tools, commands, subscriptions, warnings })
     }
 
+    /// Whether calls, prompts or outputs wait for its word.
+    pub fn is_guard(&self) -> bool {
+        const GUARDED: [&str; 5] =
+            ["user.message", "agent.init", "tool.call", "tool.update", "tool.result"];
+        self.subscriptions.iter().any(|s| !s.observe && GUARDED.contains(&s.event.as_str()))
+    }
+
     /// Whether it can block or change anything.
     pub fn has_handlers(&self) -> bool {
         self.subscriptions.iter().any(|subscription| !subscription.observe)
@@ -129,6 +136,10 @@ fn read_subscription(item: &RawJson, warnings: &mut Vec<String>) -> Result<Subsc
 /// A `timeoutInSec` as a duration; `None` is no limit.
 pub(crate) fn timeout_from(seconds: f64) -> Option<Duration> {
     Duration::try_from_secs_f64(seconds).ok().filter(|_| seconds > 0.0)
+}
+
+pub(crate) fn timeout_of(subscription: &Subscription) -> Option<Duration> {
+    timeout_from(subscription.timeout_in_sec.unwrap_or(Subscription::DEFAULT_TIMEOUT_IN_SEC))
 }
 
 pub(crate) struct RegisteredTool {

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::{
     HostOptions, OnFailure,
     extension::{Extension, Knowledge},
-    registration::{RegisteredTool, Registration, timeout_from},
+    registration::{RegisteredTool, Registration, timeout_of},
 };
 
 /// A tool that the pipeline can resolve.
@@ -56,9 +56,7 @@ pub(crate) struct Subscriber {
 
 impl Subscriber {
     pub fn timeout(&self) -> Option<Duration> {
-        timeout_from(
-            self.subscription.timeout_in_sec.unwrap_or(Subscription::DEFAULT_TIMEOUT_IN_SEC),
-        )
+        timeout_of(&self.subscription)
     }
 }
 

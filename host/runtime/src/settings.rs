@@ -1,8 +1,11 @@
 //! The plain values from which a host is built.
 
-use std::{collections::BTreeSet, fmt, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
 
-use kodelet_protocol::{RawJson, peer::Transport};
+use kodelet_protocol::{
+    RawJson,
+    peer::{Tap, Transport},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{Approver, RestartPolicy, StateDir, UserInterface};
@@ -59,16 +62,18 @@ impl HostOptions {
 }
 
 /// One extension for a host to run.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct ExtensionSpec {
     pub id: String,
     pub launch: Launch,
     pub settings: ExtensionSettings,
+    /// Sees every message to and from it, unredacted.
+    pub tap: Option<Tap>,
 }
 
 impl ExtensionSpec {
     pub fn new(id: impl Into<String>, launch: Launch) -> Self {
-        Self { id: id.into(), launch, settings: ExtensionSettings::default() }
+        Self { id: id.into(), launch, settings: ExtensionSettings::default(), tap: None }
     }
 }
 
@@ -81,12 +86,13 @@ pub enum Launch {
     Unavailable(String),
 }
 
-impl fmt::Debug for Launch {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Program(program) => program.fmt(formatter),
-            Self::Connect(_) => formatter.write_str("Connect"),
-            Self::Unavailable(reason) => write!(formatter, "Unavailable({reason})"),
+impl PartialEq for Launch {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Program(ours), Self::Program(theirs)) => ours == theirs,
+            (Self::Connect(ours), Self::Connect(theirs)) => Arc::ptr_eq(ours, theirs),
+            (Self::Unavailable(ours), Self::Unavailable(theirs)) => ours == theirs,
+            _ => false,
         }
     }
 }

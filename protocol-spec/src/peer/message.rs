@@ -86,7 +86,7 @@ impl Message {
     }
 
     pub(super) fn raw_result(&self) -> Result<RawJson, CallError> {
-        self.result_member().map(Option::unwrap_or_default)
+        Ok(self.result_member()?.unwrap_or_else(|| Value::Null.into()))
     }
 
     fn result_member<R: DeserializeOwned>(&self) -> Result<Option<R>, CallError> {

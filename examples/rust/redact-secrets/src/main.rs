@@ -12,13 +12,15 @@ use serde::Deserialize;
 const PATTERNS: &[&str] = &[
     // Also without its end, since a snapshot may stop in the middle of a key.
     r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
-    r"\b(?:AKIA|ASIA)[0-9A-Z]{16}",
-    r"\b(?:gh[pousr]_[0-9A-Za-z]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,})",
-    r"\b(?:sk-[\w-]{20,}|[sr]k_live_\w{16,}|xox[abprs]-[\w-]{10,}|AIza[\w-]{35}|npm_\w{36})",
-    r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+",
+    // No word boundary before these: a colour code or an escaped newline may touch them.
+    r"(?:AKIA|ASIA)[0-9A-Z]{16}",
+    r"gh[pousr]_[0-9A-Za-z]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}",
+    r"sk-(?:ant|proj|svcacct|or)-[\w-]{20,}|sk-[0-9A-Za-z]{32,}|[sr]k_live_\w{16,}",
+    r"xox[abprs]-[\w-]{10,}|AIza[\w-]{35}|npm_[0-9A-Za-z]{36}",
+    r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+",
     r"(?i)(authorization: *(?:bearer|basic) +)[\w.~+/=-]+",
     r"(\b[a-z][a-z0-9+]*://[\w.%-]*:)[\w.%!$&*+=~-]+\b(?<after>@)",
-    r#"(\b[A-Z0-9_]*(?:SECRET|TOKEN|PASSWORD|API_KEY|ACCESS_KEY)[A-Z0-9_]*=["']?)[\w.~+/=!@#%^&*-]{6,}"#,
+    r#"((?:SECRET|TOKEN|PASSWORD|API_KEY|ACCESS_KEY)[A-Z0-9_]*=["']?)[\w.~+/=!@#%^&*-]{6,}"#,
 ];
 
 #[derive(Default, Deserialize)]

@@ -10,6 +10,7 @@ async fn hides_secrets_and_keeps_their_context() {
         ("postgres://app:s3cret@db:5432/x", "postgres://app:[REDACTED]@db:5432/x"),
         ("a\n-----BEGIN RSA PRIVATE KEY-----\nMIIE\n", "a\n[REDACTED]"),
         ("acme-42", "[REDACTED]"),
+        ("\x1b[32mAKIAIOSFODNN7EXAMPLE", "\x1b[32m[REDACTED]"),
         ("see http://localhost:8080/ for the token", "see http://localhost:8080/ for the token"),
     ] {
         assert_eq!(harness.redact("any", text).await.unwrap(), expected);

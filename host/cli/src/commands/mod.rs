@@ -2,7 +2,9 @@
 
 mod call_input;
 mod config;
+mod doctor;
 mod extension;
+mod findings;
 mod slash;
 mod tool;
 mod trust;
@@ -12,18 +14,19 @@ use kodelet_host::Host;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    args::{Cli, Command, ConfigCommand, ExtensionCommand, Global, SlashCommand, ToolCommand},
+    args::{Cli, Command, ConfigCommand, Global, SlashCommand, ToolCommand},
     exit::Exit,
     terminal::{self, Terminal},
     workspace::Workspace,
 };
 
+/// For cancelled handlers to tidy up: SDKs exit as soon as their input ends.
+const CLEAN_UP: std::time::Duration = std::time::Duration::from_millis(300);
+
 pub async fn run(Cli { global, command }: Cli) -> Result<Exit> {
     match command {
-        Command::Extension(ExtensionCommand::List { all }) => extension::list(&global, all),
-        Command::Extension(ExtensionCommand::Inspect { id, probe }) => {
-            extension::inspect(&global, &id, probe).await
-        }
+        Command::Extension(command) => extension::run(&global, command).await,
+        Command::Doctor => doctor::run(&global).await,
         Command::Tool(ToolCommand::List) => tool::list(&global).await,
         Command::Tool(ToolCommand::Call { call, stream }) => {
             tool::call(&global, call, stream).await
@@ -63,8 +66,14 @@ async fn while_running(host: &Host, work: impl Future<Output = Result<Exit>>) ->
             Ok(exit)
         }
     };
+    let shutdown = async {
+        if matches!(exit, Ok(Exit::Signal(_))) {
+            tokio::time::sleep(CLEAN_UP).await;
+        }
+        host.shutdown().await;
+    };
     tokio::select! {
-        () = host.shutdown() => exit,
+        () = shutdown => exit,
         exit = signalled() => Ok(exit),
     }
 }

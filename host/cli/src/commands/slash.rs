@@ -1,5 +1,9 @@
+use std::sync::Arc;
+
 use anyhow::{Result, bail};
-use kodelet_host::{CommandEntry, Host, Routed, nearest, protocol::parse_slash_command};
+use kodelet_host::{
+    CommandEntry, Host, Refusal, Routed, nearest, protocol::parse_slash_command, wire::CallContext,
+};
 use serde_json::{Value, json};
 
 use super::{summary, with_host};
@@ -65,25 +69,42 @@ pub async fn run(global: &Global, words: &[String]) -> Result<Exit> {
     };
     let line = words.iter().enumerate().map(requote).collect::<Vec<_>>().join(" ");
     let line = format!("/{}", line.trim().trim_start_matches('/'));
-    let Some((invocation, text)) = parse_slash_command(&line) else {
+    with_host(global, async |host, _| run_line(host, &line, global.json).await).await
+}
+
+pub(super) async fn run_line(host: &Host, line: &str, json: bool) -> Result<Exit> {
+    let Some((invocation, text)) = parse_slash_command(line) else {
         bail!(BadUsage("name a command, such as '/review focus=security'".to_owned()));
     };
     let name = invocation.command_name.clone();
-    with_host(global, async |host, _| {
-        let (shown, data) = match host.run_command(invocation, text, host.context()).await? {
-            Routed::Pass => bail!(unhandled(host, &name)),
-            Routed::Respond(response) => (response.clone(), json!({ "action": "respond", "response": response })),
-            Routed::RunAgent { prompt, display, recipe_name } => {
-                let prompt = host.user_message(prompt, host.context()).await;
-                let prompt = prompt.map_err(|refusal| Refused(format!("{}: {refusal}", refusal.decided_by)))?;
-                let data = json!({ "action": "runAgent", "prompt": prompt, "display": display, "recipeName": recipe_name });
-                (prompt, data)
+    let (shown, data) = match host.run_command(invocation, text, host.context()).await? {
+        Routed::Pass => bail!(unhandled(host, &name)),
+        Routed::Respond(response) => {
+            (response.clone(), json!({ "action": "respond", "response": response }))
+        }
+        Routed::RunAgent { prompt, display, recipe_name } => {
+            let context = Arc::new(CallContext {
+                recipe_name: recipe_name.clone(),
+                ..CallContext::clone(host.context())
+            });
+            match host.user_message(prompt, &context).await {
+                Ok(prompt) => {
+                    let data = json!({ "action": "runAgent", "prompt": prompt, "display": display, "recipeName": recipe_name });
+                    (prompt, data)
+                }
+                Err(Refusal { decided_by, reason, .. }) => {
+                    if json {
+                        print_json_line(
+                            &json!({ "action": "blocked", "reason": reason, "decidedBy": decided_by }),
+                        )?;
+                    }
+                    bail!(Refused(format!("{decided_by}: {reason}")));
+                }
             }
-        };
-        if global.json { print_json_line(&data) } else { print(&shown) }?;
-        Ok(Exit::Success)
-    })
-    .await
+        }
+    };
+    if json { print_json_line(&data) } else { print(&shown) }?;
+    Ok(Exit::Success)
 }
 
 fn unhandled(host: &Host, name: &str) -> String {

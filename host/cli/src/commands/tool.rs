@@ -1,5 +1,5 @@
 use anyhow::Result;
-use kodelet_host::{Call, Caller, Outcome, Snapshot, Status, wire::ToolDefinition};
+use kodelet_host::{Call, Caller, Host, Outcome, Snapshot, Status, wire::ToolDefinition};
 use serde::Serialize;
 
 use super::{call_input::CallInput, summary, with_host};
@@ -42,13 +42,7 @@ pub async fn list(global: &Global) -> Result<Exit> {
 
 pub async fn call(global: &Global, arguments: CallArgs, stream: bool) -> Result<Exit> {
     let input = CallInput::read(arguments)?;
-    let exit = with_host(global, async |host, _| {
-        let call = Call::new(Caller::Person, &input.name, input.typed_for(host)?);
-        let outcome = host
-            .call_streaming(call, |snapshot| show_progress(&snapshot, stream, global.json))
-            .await;
-        report(outcome, global.json)
-    });
+    let exit = with_host(global, async |host, _| call_on(host, &input, stream, global.json).await);
     match exit.await {
         Err(error) if global.json && error.is::<Refused>() => {
             say(&format!("refused: {error}"));
@@ -56,6 +50,16 @@ pub async fn call(global: &Global, arguments: CallArgs, stream: bool) -> Result<
         }
         exit => exit,
     }
+}
+
+pub(super) async fn call_on(
+    host: &Host,
+    input: &CallInput,
+    stream: bool,
+    json: bool,
+) -> Result<Exit> {
+    let call = Call::new(Caller::Person, &input.name, input.typed_for(host)?);
+    report(host.call_streaming(call, |snapshot| show_progress(&snapshot, stream, json)).await, json)
 }
 
 fn show_progress(snapshot: &Snapshot, stream: bool, json: bool) {
@@ -74,7 +78,7 @@ fn show_progress(snapshot: &Snapshot, stream: bool, json: bool) {
     }
 }
 
-pub(super) fn report(mut outcome: Outcome, json: bool) -> Result<Exit> {
+fn report(mut outcome: Outcome, json: bool) -> Result<Exit> {
     let (label, exit) = match outcome.status {
         Status::Ok => ("", Exit::Success),
         Status::Error => ("error", Exit::Failure),

@@ -29,6 +29,8 @@ impl Config {
             ),
             filters: self.filters(places),
             mandatory: self.mandatory(places),
+            disabled: Vec::new(),
+            state: places.state(),
         }
     }
 
@@ -148,11 +150,29 @@ impl Config {
 
 impl Source {
     fn settings_for(&self, extension: &Found) -> Option<&Settings> {
+        self.layer
+            .extensions
+            .settings
+            .iter()
+            .find(|(key, _)| self.is_key_of(key, extension))?
+            .1
+            .as_ref()
+    }
+
+    pub fn settings_without_extension(
+        &self,
+        extensions: &[Found],
+    ) -> impl Iterator<Item = &String> {
+        self.layer
+            .extensions
+            .settings
+            .keys()
+            .filter(|key| !extensions.iter().any(|found| self.is_key_of(key, found)))
+    }
+
+    fn is_key_of(&self, key: &str, extension: &Found) -> bool {
         let id = if self.scope == Scope::Workspace { &extension.plain_id } else { &extension.id };
-        let is_its_key = |key: &str| {
-            key.eq_ignore_ascii_case(id) || key.eq_ignore_ascii_case(&id.replacen('@', "/", 1))
-        };
-        self.layer.extensions.settings.iter().find(|(key, _)| is_its_key(key))?.1.as_ref()
+        key.eq_ignore_ascii_case(id) || key.eq_ignore_ascii_case(&id.replacen('@', "/", 1))
     }
 }
 

@@ -74,6 +74,9 @@ pub struct Layer {
     /// Present in the file, and not acted on.
     #[serde(skip)]
     pub inert_keys: Vec<String>,
+    /// Each continues a sentence that starts with the file's name.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -131,7 +134,7 @@ fn section<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(
 impl Layer {
     pub fn read(path: &Path) -> Result<Self> {
         let mut document = Document::read(path)?;
-        let mut inert_keys = Vec::new();
+        let (mut inert_keys, mut warnings) = (Vec::new(), Vec::new());
         for key in document.top_level_keys()? {
             let name = key.name.as_str();
             if SAFETY_KEYS.contains(&name) {
@@ -145,11 +148,15 @@ impl Layer {
                     );
                     return Err(document.fault(Some(key.line), &problem));
                 }
-                tracing::warn!("{}:{}: unknown key `{name}` is ignored", path.display(), key.line);
+                warnings.push(format!(
+                    ":{}: unknown key `{name}` is ignored; check its spelling",
+                    key.line
+                ));
+                continue;
             }
             inert_keys.push(key.name);
         }
-        Ok(Self { inert_keys, ..document.parse()? })
+        Ok(Self { inert_keys, warnings, ..document.parse()? })
     }
 
     /// One layer for each variable that is set, with the variable's name.

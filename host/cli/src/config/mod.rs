@@ -99,10 +99,13 @@ impl Config {
     fn add(&mut self, scope: Scope, origin: String, mut layer: Layer) {
         if scope == Scope::Workspace {
             for key in layer.confine_to_workspace() {
-                tracing::warn!(
-                    "{origin}: `{key}` is ignored; only your own configuration may set it"
-                );
+                layer
+                    .warnings
+                    .push(format!(": `{key}` is ignored; only your own configuration may set it"));
             }
+        }
+        for warning in &layer.warnings {
+            tracing::warn!("{origin}{warning}");
         }
         self.sources.push(Source { scope, origin, layer });
     }

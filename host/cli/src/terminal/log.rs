@@ -1,6 +1,9 @@
 //! Shows the libraries' warnings, and what extensions log, on standard error.
 
-use std::fmt::Debug;
+use std::{
+    fmt::Debug,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use tracing::{
     Event, Level, Subscriber,
@@ -20,10 +23,23 @@ pub fn install(is_verbose: bool) {
     );
 }
 
+static IS_MUTED: AtomicBool = AtomicBool::new(false);
+
+/// For work whose failures the caller reports in its own way.
+pub async fn muted<T>(work: impl Future<Output = T>) -> T {
+    IS_MUTED.store(true, Ordering::Relaxed);
+    let outcome = work.await;
+    IS_MUTED.store(false, Ordering::Relaxed);
+    outcome
+}
+
 struct Printer;
 
 impl<S: Subscriber> Layer<S> for Printer {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        if IS_MUTED.load(Ordering::Relaxed) {
+            return;
+        }
         let mut fields = Fields::default();
         event.record(&mut fields);
         let label = match *event.metadata().level() {

@@ -7,8 +7,8 @@ use std::{collections::HashMap, io, path::PathBuf};
 
 use serde::Serialize;
 
-pub use self::selector::Selector;
-use crate::{Program, record::storage_name};
+pub use self::{scan::executable_in, selector::Selector};
+use crate::{Program, StateDir, record::storage_name};
 
 /// What an extension's executable is called, before its own name.
 pub const EXECUTABLE_PREFIX: &str = "kodelet-extension-";
@@ -20,6 +20,9 @@ pub struct Discovery {
     pub filters: Vec<Filter>,
     /// Only mandatory filters apply to these.
     pub mandatory: Vec<Selector>,
+    /// Entries that the user has switched off one by one.
+    pub disabled: Vec<PathBuf>,
+    pub state: StateDir,
 }
 
 pub struct Roots {
@@ -135,6 +138,12 @@ impl Discovery {
         let mut user = scan::extensions(&self.user.extensions, Source::GlobalStandalone, None)?;
         user.extend(scan::plugins(&self.user.plugins, Source::GlobalPlugin)?);
 
+        // A folder with no executable is an extension only if it was a guard when it last ran.
+        let is_real = |found: &Found| {
+            found.program.path != found.program.directory || self.state.was_guard(&found.program)
+        };
+        user.retain(is_real);
+
         let mut found = Vec::new();
         // In the home directory, the workspace's roots are the user's.
         if !scan::is_same_directory(&self.workspace.extensions, &self.user.extensions) {
@@ -150,6 +159,7 @@ impl Discovery {
             extension.id = format!("workspace/{}", extension.id);
         }
         found.extend(user);
+        found.retain(is_real);
 
         let mut winners: HashMap<String, PathBuf> = HashMap::new();
         for extension in found.iter_mut().filter(|extension| extension.status.should_load()) {
@@ -167,6 +177,12 @@ impl Discovery {
 
     fn exclusion(&self, extension: &Found) -> Option<Status> {
         let is_mandatory = self.mandatory.iter().any(|selector| selector.names(extension));
+        if !is_mandatory && self.disabled.contains(&extension.program.entry) {
+            return Some(Status::Disabled(format!(
+                "`kodelet extension enable {}` switches it on",
+                extension.id
+            )));
+        }
         let applies = |filter: &&Filter| match filter.reach {
             Reach::Mandatory => true,
             Reach::All => !is_mandatory,

@@ -27,9 +27,7 @@ pub(super) fn extensions(
     let root = resolved(root);
     for (file_name, entry) in entries(&root)? {
         let (name, directory, candidates) = if entry.is_dir() {
-            let inside = entries(&entry)?.into_iter().filter(|(name, _)| own_name(name).is_some());
-            let candidates = inside.map(|(_, path)| path).filter(|path| !path.is_dir()).collect();
-            (file_name.as_str(), resolved(&entry), candidates)
+            (file_name.as_str(), resolved(&entry), candidates_in(&entry)?)
         } else if let Some(name) = own_name(&file_name) {
             (name, root.clone(), vec![entry.clone()])
         } else if entry.is_symlink() && !entry.exists() {
@@ -37,7 +35,12 @@ pub(super) fn extensions(
         } else {
             continue;
         };
-        let Some((executable, status)) = choose(candidates) else { continue };
+        let (executable, status) = choose(candidates).unwrap_or_else(|| {
+            (
+                directory.clone(),
+                Status::NotExecutable(format!("its folder has no {EXECUTABLE_PREFIX}* any more")),
+            )
+        });
         let id = plugin.map_or_else(|| name.to_owned(), |plugin| format!("{plugin}/{name}"));
         found.push(Found {
             plain_id: id.clone(),
@@ -52,6 +55,18 @@ pub(super) fn extensions(
         (extension.id.clone(), extension.status != Status::Enabled)
     });
     Ok(found)
+}
+
+/// The file that discovery would take for the extension in `folder`, even if it cannot run.
+pub fn executable_in(folder: &Path) -> Result<Option<PathBuf>, DiscoveryError> {
+    Ok(choose(candidates_in(folder)?)
+        .filter(|(_, status)| status.should_load())
+        .map(|(path, _)| path))
+}
+
+fn candidates_in(folder: &Path) -> Result<Vec<PathBuf>, DiscoveryError> {
+    let named = entries(folder)?.into_iter().filter(|(name, _)| own_name(name).is_some());
+    Ok(named.map(|(_, path)| path).filter(|path| !path.is_dir()).collect())
 }
 
 pub(super) fn is_same_directory(first: &Path, second: &Path) -> bool {

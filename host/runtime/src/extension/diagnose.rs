@@ -23,22 +23,17 @@ pub fn launch_fault(path: &Path) -> Option<String> {
     let Ok(metadata) = path.metadata() else {
         return Some(format!("{shown} does not exist or is a broken link; build or reinstall it"));
     };
+    if metadata.is_dir() {
+        return Some(format!("{shown} holds no executable; build or reinstall it"));
+    }
     if metadata.permissions().mode() & 0o111 == 0 {
         return Some(format!("{shown} has no execute bit; run `chmod +x {shown}`"));
     }
-    let mut start = Vec::new();
-    File::open(path).ok()?.take(256).read_to_end(&mut start).ok()?;
-    if start.contains(&0) {
-        return None;
+    if let Some(fault) = missing_shebang(path) {
+        return Some(fault);
     }
-    let start = String::from_utf8_lossy(&start);
-    let first_line = start.split('\n').next().unwrap_or_default();
-    if first_line.starts_with("\u{feff}") {
-        return Some(format!("{shown} starts with a byte order mark (BOM); save it without one"));
-    }
-    let Some(command) = first_line.strip_prefix("#!") else {
-        return Some(format!("{shown} has no shebang; add a first line such as `#!/bin/sh`"));
-    };
+    let first_line = first_line_of_script(path)?;
+    let command = first_line.strip_prefix("#!")?;
     if command.ends_with('\r') {
         return Some(format!(
             "the shebang of {shown} ends in a carriage return (CRLF line endings); save it with LF"
@@ -52,4 +47,22 @@ pub fn launch_fault(path: &Path) -> Option<String> {
     which::which(interpreter).is_err().then(|| {
         format!("its interpreter `{interpreter}` was not found; install it, or change the first line of {shown}")
     })
+}
+
+pub(super) fn missing_shebang(path: &Path) -> Option<String> {
+    let (first_line, shown) = (first_line_of_script(path)?, path.display());
+    if first_line.starts_with('\u{feff}') {
+        return Some(format!("{shown} starts with a byte order mark (BOM); save it without one"));
+    }
+    (!first_line.starts_with("#!"))
+        .then(|| format!("{shown} has no shebang; add a first line such as `#!/bin/sh`"))
+}
+
+/// `None` for a binary, or a file that cannot be read.
+fn first_line_of_script(path: &Path) -> Option<String> {
+    let mut start = Vec::new();
+    File::open(path).ok()?.take(256).read_to_end(&mut start).ok()?;
+    let line = start.split(|&byte| byte == b'\n').next()?;
+    (start.starts_with(b"#!") || !start.contains(&0))
+        .then(|| String::from_utf8_lossy(line).into_owned())
 }

@@ -9,10 +9,13 @@ pub enum Failure {
     Unrunnable(String),
     /// It failed before its handshake was complete.
     DuringStart(Box<Failure>),
+    /// It is a guard or redactor, and its handler for this opening event failed.
+    Opening(&'static str, Box<Failure>),
     /// The process or connection ended. `how` is like "exited with status 3".
     Ended {
         how: String,
         stderr: String,
+        is_stderr_cut: bool,
     },
     /// It keeps failing, and is left alone for a while.
     Suspended {
@@ -35,6 +38,9 @@ impl Failure {
         match self {
             Self::Unrunnable(cause) => format!("cannot be started: {cause}"),
             Self::DuringStart(failure) => format!("did not start: it {}", failure.summary()),
+            Self::Opening(event, failure) => {
+                format!("is not ready: its `{event}` handler {}", failure.summary())
+            }
             Self::Ended { how, .. } => how.clone(),
             Self::Suspended { retry_in, last } => format!(
                 "keeps failing and will be tried again in {} s; last time it {}",
@@ -49,10 +55,22 @@ impl Failure {
         }
     }
 
+    /// Redactors may not recognise the end of a secret whose start was cut off.
+    pub(crate) fn is_detail_cut(&self) -> bool {
+        match self {
+            Self::DuringStart(failure)
+            | Self::Suspended { last: failure, .. }
+            | Self::Opening(_, failure) => failure.is_detail_cut(),
+            other => matches!(other, Self::Ended { is_stderr_cut: true, .. }),
+        }
+    }
+
     /// The part that holds the extension's own text.
     pub fn detail(&self) -> Option<String> {
         match self {
-            Self::DuringStart(failure) | Self::Suspended { last: failure, .. } => failure.detail(),
+            Self::DuringStart(failure)
+            | Self::Suspended { last: failure, .. }
+            | Self::Opening(_, failure) => failure.detail(),
             Self::Ended { stderr, .. } if !stderr.is_empty() => Some(format!("stderr: {stderr}")),
             Self::Error(error) => Some(error.message.clone()),
             Self::Nonsense(problem) => Some(problem.clone()),
@@ -70,9 +88,11 @@ impl From<CallError> for Failure {
             CallError::TooLarge(_) | CallError::Unserializable(_) => {
                 Self::Unsendable(error.to_string())
             }
-            CallError::Closed(reason) => {
-                Self::Ended { how: format!("was disconnected: {reason}"), stderr: String::new() }
-            }
+            CallError::Closed(reason) => Self::Ended {
+                how: format!("was disconnected: {reason}"),
+                stderr: String::new(),
+                is_stderr_cut: false,
+            },
         }
     }
 }

@@ -4,7 +4,7 @@ use std::{
     fs::{self, Metadata},
     io::Write,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use crate::{ExtensionSpec, Launch, files::sha256_hex};
@@ -13,16 +13,22 @@ use crate::{ExtensionSpec, Launch, files::sha256_hex};
 const MAX_FILES: usize = 10_000;
 const MAX_DEPTH: usize = 16;
 
-pub(super) fn of(spec: &ExtensionSpec) -> Option<String> {
-    let Launch::Program(program) = &spec.launch else { return None };
-    let mut listing = Listing { text: Vec::new(), files: 0 };
-    let settings = &spec.settings;
-    write!(listing.text, "{:?}{:?}", settings.config, settings.granted_variables).ok()?;
-    listing.add(&program.path, &fs::metadata(&program.path).ok()?);
-    if program.entry.is_dir() {
-        listing.walk(&program.directory, MAX_DEPTH)?;
-    }
+pub(crate) fn of(spec: &ExtensionSpec) -> Option<String> {
+    let mut listing = Listing::default();
+    listing.add_extension(spec)?;
     Some(sha256_hex(&listing.text))
+}
+
+/// The folders in which a change would alter the fingerprint.
+pub(crate) fn folders(spec: &ExtensionSpec) -> Vec<PathBuf> {
+    let mut listing = Listing::default();
+    listing.add_extension(spec);
+    listing.folders
+}
+
+/// What editors and running programs leave beside the files that matter.
+fn is_litter(name: &[u8]) -> bool {
+    [&b"~"[..], b".swp", b".swx", b".log"].iter().any(|ending| name.ends_with(ending))
 }
 
 /// How far to look into a folder. Package managers and compilers mark every change near the top
@@ -36,15 +42,35 @@ fn depth_for(folder: &[u8]) -> usize {
     }
 }
 
+#[derive(Default)]
 struct Listing {
+    folders: Vec<PathBuf>,
     text: Vec<u8>,
     files: usize,
 }
 
 impl Listing {
+    fn add_extension(
+        &mut self,
+        ExtensionSpec { launch, settings, .. }: &ExtensionSpec,
+    ) -> Option<()> {
+        let Launch::Program(program) = launch else { return None };
+        write!(self.text, "{:?}{:?}", settings.config, settings.granted_variables).ok()?;
+        self.folders.extend(
+            [&program.path, &program.entry].map(|path| path.parent().unwrap_or(path).to_owned()),
+        );
+        if program.entry.is_dir() {
+            self.walk(&program.directory, MAX_DEPTH)?;
+        }
+        self.add(&program.path, &fs::metadata(&program.path).ok()?);
+        Some(())
+    }
+
     fn walk(&mut self, directory: &Path, depth: usize) -> Option<()> {
         let mut entries = fs::read_dir(directory).ok()?.collect::<Result<Vec<_>, _>>().ok()?;
         entries.sort_by_cached_key(fs::DirEntry::file_name);
+        entries.retain(|entry| !is_litter(entry.file_name().as_bytes()));
+        self.folders.push(directory.to_owned());
         self.files += entries.len();
         if self.files > MAX_FILES {
             return None;

@@ -1,65 +1,77 @@
-//! Ties a child's whole process group to this process's life.
+//! Ties a child and its descendants to this process's life.
 
-use std::io;
+use std::{
+    fs, io,
+    os::fd::{AsRawFd, RawFd},
+};
 
 use nix::{
     sys::signal::{Signal, killpg},
-    unistd::Pid,
+    unistd::{Pid, getpgid, getsid, setsid},
 };
 use tokio::process::{Child, Command};
 
-/// Kills a process group when dropped and, on Linux, when this process dies in any way.
+/// Kills a child's session when dropped and, on Linux, its process group when this process dies
+/// in any way.
 ///
 /// It holds both ends of a pipe, each set to send SIGKILL to the group when the other closes.
 /// The kernel closes them even after a SIGKILL of ours. `PR_SET_PDEATHSIG` would miss
 /// grandchildren, and would follow the spawning thread rather than the process.
 pub struct Lifeline {
-    group: Pid,
-    #[cfg(target_os = "linux")]
+    leader: Pid,
     _ends: (io::PipeReader, io::PipeWriter),
 }
 
 impl Lifeline {
-    /// Spawns `command` as the leader of a new process group.
+    /// Spawns `command` as the leader of a new session, which also keeps it from the terminal.
+    #[allow(unsafe_code)]
     pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        #[cfg(target_os = "linux")]
         let ends = io::pipe()?;
-        let child = command.process_group(0).kill_on_drop(true).spawn()?;
-        let group = Pid::from_raw(child.id().expect("the child has not been waited for") as i32);
-        #[cfg(target_os = "linux")]
-        {
-            kill_group_on_hangup(&ends.0, group)?;
-            kill_group_on_hangup(&ends.1, group)?;
-        }
-        let lifeline = Self {
-            group,
-            #[cfg(target_os = "linux")]
-            _ends: ends,
+        let descriptors = [ends.0.as_raw_fd(), ends.1.as_raw_fd()];
+        let tie = move || {
+            let leader = setsid()?;
+            descriptors.into_iter().try_for_each(|end| kill_group_on_hangup(end, leader))
         };
-        Ok((child, lifeline))
+        // SAFETY: `tie` makes only async-signal-safe system calls, and allocates nothing.
+        let child = unsafe { command.pre_exec(tie) }.kill_on_drop(true).spawn()?;
+        let leader = Pid::from_raw(child.id().expect("the child has not been waited for") as i32);
+        Ok((child, Self { leader, _ends: ends }))
     }
 
     pub fn leader(&self) -> u32 {
-        self.group.as_raw() as u32
+        self.leader.as_raw() as u32
     }
 
     pub fn signal(&self, signal: Signal) {
         // The group may be gone already.
-        let _ = killpg(self.group, signal);
+        let _ = killpg(self.leader, signal);
     }
 }
 
-/// On Linux, closing the pipe does it, and cannot hit a later group of the same number.
-#[cfg(not(target_os = "linux"))]
 impl Drop for Lifeline {
     fn drop(&mut self) {
         self.signal(Signal::SIGKILL);
+        // Programs such as `timeout` start a group of their own without meaning to detach.
+        let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+        for process in processes
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+            .map(Pid::from_raw)
+        {
+            if getsid(Some(process)) == Ok(self.leader) {
+                let _ = getpgid(Some(process)).and_then(|group| killpg(group, Signal::SIGKILL));
+            }
+        }
     }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn kill_group_on_hangup(_: RawFd, _: Pid) -> io::Result<()> {
+    Ok(())
 }
 
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-fn kill_group_on_hangup(end: &impl std::os::fd::AsRawFd, group: Pid) -> io::Result<()> {
+fn kill_group_on_hangup(end: RawFd, group: Pid) -> io::Result<()> {
     use nix::{errno::Errno, libc};
     const F_SETSIG: libc::c_int = 10;
     for (command, argument) in [
@@ -68,7 +80,7 @@ fn kill_group_on_hangup(end: &impl std::os::fd::AsRawFd, group: Pid) -> io::Resu
         (libc::F_SETFL, libc::O_ASYNC),
     ] {
         // SAFETY: the descriptor is open, and these three commands take a plain integer.
-        Errno::result(unsafe { libc::fcntl(end.as_raw_fd(), command, argument) })?;
+        Errno::result(unsafe { libc::fcntl(end, command, argument) })?;
     }
     Ok(())
 }

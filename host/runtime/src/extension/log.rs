@@ -6,7 +6,7 @@ use std::{
     io::{self, Write},
     os::unix::fs::OpenOptionsExt,
     path::PathBuf,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::{Duration, Instant, SystemTime},
 };
 
@@ -22,7 +22,7 @@ use tokio::{
 use crate::files;
 
 const MAX_LINE_BYTES: u64 = 16 << 10;
-const TAIL_BYTES: usize = 2 << 10;
+const TAIL_BYTES: usize = 8 << 10;
 const MAX_LINES_PER_SECOND: u32 = 1000;
 /// Past this the file becomes `NAME.log.1`, replacing the one before.
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -32,11 +32,17 @@ pub(super) struct Log {
     id: String,
     path: PathBuf,
     rate: Mutex<(Instant, u32)>,
+    pub first_stray_text: OnceLock<String>,
 }
 
 impl Log {
     pub fn new(id: &str, path: PathBuf) -> Self {
-        Self { id: id.to_owned(), path, rate: Mutex::new((Instant::now(), 0)) }
+        Self {
+            id: id.to_owned(),
+            path,
+            rate: Mutex::new((Instant::now(), 0)),
+            first_stray_text: OnceLock::new(),
+        }
     }
 
     /// Something that the host has to say about the extension.
@@ -45,6 +51,12 @@ impl Log {
             ("level".into(), "host".into()),
             ("message".into(), message.into()),
         ]));
+    }
+
+    pub fn stray(&self, text: &[u8]) {
+        self.first_stray_text
+            .get_or_init(|| String::from_utf8_lossy(text).chars().take(80).collect());
+        self.line("stdout", text);
     }
 
     /// A line that the extension wrote to `stream`.
@@ -141,18 +153,23 @@ impl StderrReader {
         Self { reading, tail }
     }
 
-    /// The last that the process wrote, after waiting up to `drain` for the rest.
-    pub async fn tail(mut self, drain: Duration) -> String {
+    /// The last that the process wrote, after waiting up to `drain` for the rest, and whether
+    /// there was more before it.
+    pub async fn tail(mut self, drain: Duration) -> (String, bool) {
         let _ = timeout(drain, &mut self.reading).await;
         self.reading.abort();
         let mut tail = self.tail.lock();
-        let is_cut = tail.is_cut;
-        let text = String::from_utf8_lossy(tail.bytes.make_contiguous());
-        // The first line is partial, and redactors would not recognise half of a secret in it.
-        match text.trim().split_once('\n').or_else(|| text.trim().split_once(' ')) {
-            Some((_, rest)) if is_cut => format!("…{rest}"),
-            _ => text.trim().to_owned(),
+        let text = String::from_utf8_lossy(tail.bytes.make_contiguous()).trim().to_owned();
+        if !tail.is_cut {
+            return (text, false);
         }
+        (
+            format!(
+                "…{}",
+                &text[text.ceil_char_boundary(text.len().saturating_sub(TAIL_BYTES / 4))..]
+            ),
+            true,
+        )
     }
 }
 

@@ -1,8 +1,9 @@
 //! The supervisor of one extension: it starts it on demand, notices its end, and paces restarts.
 
+mod check;
 mod diagnose;
 mod failure;
-mod fingerprint;
+pub(crate) mod fingerprint;
 mod lifeline;
 mod log;
 mod observers;
@@ -10,6 +11,7 @@ mod process;
 mod requests;
 mod restart;
 mod session;
+mod start;
 
 use std::{
     sync::{
@@ -22,18 +24,26 @@ use std::{
 use kodelet_protocol::{
     RawJson,
     peer::CallOptions,
-    wire::{HandleEvent, Method},
+    wire::{Event, HandleEvent, Method, SessionEnd},
 };
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-pub use self::{failure::Failure, restart::RestartPolicy};
+pub use self::{
+    check::{Finding, Severity},
+    diagnose::launch_fault,
+    failure::Failure,
+    lifeline::Lifeline,
+    restart::RestartPolicy,
+};
 use self::{log::Log, observers::ObserverQueue, restart::Pause, session::Session};
 use crate::{ExtensionSpec, LastRun, Launch, host::Shared, registration::Registration};
 
 /// After this many timeouts with no answer between them, the process is taken to be stuck.
 const TIMEOUTS_TO_RESTART: u32 = 3;
+/// For observers to catch up at the end, and again for a `session.end` handler.
+const FAREWELL: Duration = Duration::from_secs(5);
 
 pub(crate) struct Extension {
     pub spec: ExtensionSpec,
@@ -50,6 +60,8 @@ struct Life {
     knowledge: Knowledge,
     /// Of the files and settings from which `knowledge` came.
     fingerprint: Option<String>,
+    /// The fingerprint at the latest attempt to start, whether or not that succeeded.
+    files_at_start: Option<String>,
 }
 
 enum State {
@@ -103,7 +115,12 @@ impl Extension {
         };
         Arc::new(Self {
             log: Arc::new(Log::new(&spec.id, state.log_file(&spec.id))),
-            life: Mutex::new(Life { state: State::Idle, knowledge, fingerprint }),
+            life: Mutex::new(Life {
+                state: State::Idle,
+                knowledge,
+                files_at_start: fingerprint.clone(),
+                fingerprint,
+            }),
             failures_in_a_row: AtomicU32::new(0),
             timeouts_in_a_row: AtomicU32::new(0),
             observations: OnceLock::new(),
@@ -177,7 +194,28 @@ impl Extension {
         options: CallOptions,
     ) -> Result<M::Reply, Failure> {
         let session = self.session().await?;
-        let outcome = session.call(params, options).await;
+        self.note_outcome(&session, session.call(params, options).await)
+    }
+
+    pub async fn call_for_raw<M: Method>(
+        self: &Arc<Self>,
+        params: &M,
+        options: CallOptions,
+    ) -> Result<RawJson, Failure> {
+        let session = self.session().await?;
+        self.note_outcome(&session, session.call_for_raw(params, options).await)
+    }
+
+    /// Adds a line to its log.
+    pub fn note(&self, message: &str) {
+        self.log.line("host", message.as_bytes());
+    }
+
+    fn note_outcome<T>(
+        &self,
+        session: &Session,
+        outcome: Result<T, Failure>,
+    ) -> Result<T, Failure> {
         match &outcome {
             Ok(_) | Err(Failure::Error(_)) => {
                 self.failures_in_a_row.store(0, Ordering::Relaxed);
@@ -197,22 +235,49 @@ impl Extension {
 
     /// Queues an event for an observer, without waiting.
     pub fn observe(self: &Arc<Self>, delivery: HandleEvent, timeout: Option<Duration>) {
-        self.observations.get_or_init(|| ObserverQueue::start(self)).push(delivery, timeout);
+        self.observations.get_or_init(ObserverQueue::start).push(self, delivery, timeout);
     }
 
-    pub async fn observed_everything(&self) {
-        if let Some(queue) = self.observations.get() {
-            queue.drained().await;
-        }
-    }
-
+    /// Lets its observers catch up, then ends its session and its process.
     pub async fn stop(&self) {
-        let previous = std::mem::replace(&mut self.life.lock().state, State::Stopped);
-        match previous {
-            State::Running(session) => session.stop().await,
-            State::Starting(attempt) => attempt.cancelled().await,
-            _ => {}
+        if let Some(queue) = self.observations.get() {
+            let _ = timeout(FAREWELL, queue.drained()).await;
         }
+        self.farewell().await;
+    }
+
+    fn farewell(&self) -> impl Future<Output = ()> + Send + use<> {
+        let mut life = self.life.lock();
+        let (state, knowledge) =
+            (std::mem::replace(&mut life.state, State::Stopped), life.knowledge.clone());
+        let (id, shared) = (self.spec.id.clone(), self.shared.clone());
+        async move {
+            match (state, knowledge) {
+                (State::Running(session), Knowledge::Registered(registration)) => {
+                    let told =
+                        timeout(FAREWELL, session.tell(SessionEnd::NAME, &registration, &shared));
+                    if shared.session_open.load(Ordering::Acquire)
+                        && let Err(failure) = told.await.unwrap_or(Err(Failure::TimedOut(FAREWELL)))
+                    {
+                        tracing::warn!("the `session.end` handler of `{id}` {}", failure.summary());
+                    }
+                    session.stop().await;
+                }
+                (State::Starting(attempt), _) => attempt.cancelled().await,
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether its files have changed since it was last started.
+    pub fn is_stale(&self) -> bool {
+        matches!(self.spec.launch, Launch::Program(_))
+            && self.life.lock().files_at_start != fingerprint::of(&self.spec)
+    }
+
+    /// For an extension that writes into its own folder whenever it starts.
+    pub fn accept_own_changes(&self) {
+        self.life.lock().files_at_start = fingerprint::of(&self.spec);
     }
 
     fn running(&self) -> Option<Arc<Session>> {
@@ -267,61 +332,6 @@ impl Extension {
         }
     }
 
-    async fn attempt_start(self: Arc<Self>, attempt: CancellationToken) {
-        let _ended = attempt.drop_guard();
-        let fingerprint = fingerprint::of(&self.spec);
-        let opened = Session::open(&self.spec, &self.shared, &self.log).await;
-        if let Ok((_, registration)) = &opened {
-            self.record(registration, &fingerprint);
-        }
-        let mut life = self.life.lock();
-        match opened {
-            _ if self.shared.stopping.is_cancelled() => life.state = State::Stopped,
-            Ok((session, registration)) => {
-                self.adopt(&mut life, session, registration, fingerprint)
-            }
-            Err(failure) => {
-                tracing::warn!("extension `{}` {failure}", self.id());
-                life.state = self.paused_by(failure);
-            }
-        }
-    }
-
-    fn record(&self, registration: &Registration, fingerprint: &Option<String>) {
-        if let Launch::Program(program) = &self.spec.launch
-            && let Err(error) = self.shared.options.state.record(
-                program,
-                registration.raw.clone(),
-                fingerprint.clone(),
-            )
-        {
-            tracing::warn!("cannot record what extension `{}` registers: {error}", self.id());
-        }
-    }
-
-    fn adopt(
-        self: &Arc<Self>,
-        life: &mut Life,
-        session: Session,
-        registration: Registration,
-        fingerprint: Option<String>,
-    ) {
-        if !matches!(&life.knowledge, Knowledge::Registered(known) if known.raw == registration.raw)
-        {
-            life.knowledge = Knowledge::Registered(Arc::new(registration));
-            self.shared.generation.fetch_add(1, Ordering::AcqRel);
-        }
-        life.fingerprint = fingerprint;
-        let (ended, supervisor) = (session.ended(), Arc::downgrade(self));
-        life.state = State::Running(Arc::new(session));
-        tokio::spawn(async move {
-            let failure = ended.await;
-            if let Some(supervisor) = supervisor.upgrade() {
-                supervisor.note_end(failure);
-            }
-        });
-    }
-
     fn note_end(&self, failure: Failure) {
         let mut life = self.life.lock();
         if matches!(&life.state, State::Running(session) if session.has_ended()) {
@@ -333,5 +343,17 @@ impl Extension {
         self.log.note(&format!("the extension {}", failure.summary()));
         let failures = self.failures_in_a_row.fetch_add(1, Ordering::Relaxed) + 1;
         State::Paused(self.shared.options.restart.pause(failure, failures))
+    }
+}
+
+/// An extension that a reload has replaced lives until the last call that knows of it has ended.
+impl Drop for Extension {
+    fn drop(&mut self) {
+        if self.is_running()
+            && !self.shared.stopping.is_cancelled()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            self.shared.retiring.spawn_on(self.farewell(), &runtime);
+        }
     }
 }

@@ -19,46 +19,59 @@ const BACKLOG_BYTES: u32 = 64 << 20;
 const EVENT_OVERHEAD_BYTES: usize = 1 << 10;
 
 pub(super) struct ObserverQueue {
-    id: String,
     /// Bounded by `room`.
-    sender: mpsc::UnboundedSender<(HandleEvent, Option<Duration>, OwnedSemaphorePermit)>,
+    sender: mpsc::UnboundedSender<Observation>,
     room: Arc<Semaphore>,
     has_overflowed: AtomicBool,
 }
 
+struct Observation {
+    /// Keeps a replaced extension alive until it has seen everything that was meant for it.
+    observer: Arc<Extension>,
+    delivery: HandleEvent,
+    timeout: Option<Duration>,
+    _room: OwnedSemaphorePermit,
+}
+
 impl ObserverQueue {
-    pub fn start(extension: &Arc<Extension>) -> Self {
-        let (sender, mut receiver) = mpsc::unbounded_channel();
-        let observer = Arc::downgrade(extension);
+    pub fn start() -> Self {
+        let (sender, mut receiver) = mpsc::unbounded_channel::<Observation>();
         tokio::spawn(async move {
-            while let Some((delivery, timeout, _room)) = receiver.recv().await
-                && let Some(observer) = observer.upgrade()
+            while let Some(Observation { observer, delivery, timeout, .. }) = &receiver.recv().await
             {
-                let delivery: HandleEvent = delivery;
-                let options = CallOptions { timeout, ..CallOptions::default() };
-                if let Err(failure) = observer.call(&delivery, options).await {
-                    let note = format!("its `{}` observer {failure}", delivery.event);
-                    observer.log.line("host", note.as_bytes());
+                let options = CallOptions { timeout: *timeout, ..CallOptions::default() };
+                if let Err(failure) = observer.call_for_raw(delivery, options).await {
+                    observer.note(&format!("its `{}` observer {failure}", delivery.event));
                 }
             }
         });
         Self {
-            id: extension.id().to_owned(),
             sender,
             room: Arc::new(Semaphore::new(BACKLOG_BYTES as usize)),
             has_overflowed: AtomicBool::new(false),
         }
     }
 
-    pub fn push(&self, delivery: HandleEvent, timeout: Option<Duration>) {
+    pub fn push(
+        &self,
+        observer: &Arc<Extension>,
+        delivery: HandleEvent,
+        timeout: Option<Duration>,
+    ) {
         let size =
             (delivery.payload.as_str().len() + EVENT_OVERHEAD_BYTES).min(BACKLOG_BYTES as usize);
         match self.room.clone().try_acquire_many_owned(size as u32) {
-            Ok(room) => drop(self.sender.send((delivery, timeout, room))),
+            Ok(_room) => drop(self.sender.send(Observation {
+                observer: observer.clone(),
+                delivery,
+                timeout,
+                _room,
+            })),
             Err(_) if self.has_overflowed.swap(true, Ordering::Relaxed) => {}
-            Err(_) => {
-                tracing::warn!("extension `{}` observes too slowly and is missing events", self.id)
-            }
+            Err(_) => tracing::warn!(
+                "extension `{}` observes too slowly and is missing events",
+                observer.id()
+            ),
         }
     }
 

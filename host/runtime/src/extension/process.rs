@@ -27,6 +27,8 @@ const EXIT_GRACE: Duration = Duration::from_millis(500);
 /// How long its pipes are read after it has gone. A detached child may hold them open for ever.
 const DRAIN: Duration = Duration::from_millis(200);
 
+pub(super) const CLEAN_EXIT: &str = "exited with status 0";
+
 pub(super) struct Process {
     path: PathBuf,
     child: Child,
@@ -41,6 +43,10 @@ impl Process {
         options: &HostOptions,
         log: &Arc<Log>,
     ) -> Result<(Self, Transport), Failure> {
+        // The system would hand such a file to `sh`, whatever language it is in.
+        if let Some(fault) = diagnose::missing_shebang(&program.path) {
+            return Err(Failure::Unrunnable(fault));
+        }
         let mut command = Command::new(&program.path);
         for name in &options.withheld_variables {
             if !settings.granted_variables.contains(name) {
@@ -86,7 +92,7 @@ impl Process {
         let _ = timeout(DRAIN, peer.closed()).await;
         peer.close(Closed::EndOfStream);
 
-        let stderr = self.stderr.tail(DRAIN).await;
+        let (stderr, is_stderr_cut) = self.stderr.tail(DRAIN).await;
         let how = match (peer.closed().await, own_exit) {
             (Closed::Protocol(problem), _) => format!("broke the protocol: {problem}"),
             (Closed::NotReading, _) => "stopped responding".to_owned(),
@@ -94,9 +100,10 @@ impl Process {
                 Some(cause) => format!("{}: {cause}", describe(status)),
                 None => describe(status),
             },
+            (Closed::Locally, None) => "did not exit, and was killed".to_owned(),
             (reason, None) => format!("was disconnected: {reason}"),
         };
-        Failure::Ended { how, stderr }
+        Failure::Ended { how, stderr, is_stderr_cut }
     }
 
     /// Returns its status if it leaves by itself; otherwise asks it to, and returns `None`.

@@ -1,6 +1,6 @@
 //! Serves what an extension asks of the host.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use kodelet_protocol::{
     peer::{Call, Handler, Message, Request, Responder, RpcError},
@@ -57,12 +57,14 @@ impl Handler for Requests {
     }
 
     fn stray(&mut self, text: &[u8]) {
-        self.log.line("stdout", text);
+        self.log.stray(text);
         if !std::mem::replace(&mut self.has_warned_of_stray_text, true) {
-            let start: String = String::from_utf8_lossy(text).chars().take(80).collect();
+            let (id, may_quote) = (&self.id, !self.shared.has_redactors.load(Ordering::Relaxed));
+            let start = self.log.first_stray_text.get().cloned().unwrap_or_default();
+            let shown =
+                if may_quote { start } else { format!("see `kodelet extension logs {id}`") };
             tracing::warn!(
-                "extension `{}` wrote stray text to stdout, which is for the protocol: {start}",
-                self.id
+                "extension `{id}` wrote stray text to stdout, which is for the protocol: {shown}"
             );
         }
     }

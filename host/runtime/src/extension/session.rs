@@ -1,32 +1,23 @@
 //! One live connection to an extension, from its handshake to its end.
 
-use std::{
-    sync::{Arc, atomic::Ordering},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use kodelet_protocol::{
     PROTOCOL_VERSION, RawJson,
     peer::{CallError, CallOptions, Closed, Peer},
     wire::{
         Additions, Capabilities, EVENT_NAMES, Event, ExtensionInfo, HostInfo, InitializeParams,
-        Method, ResourcesDiscover, SessionStart, Subscription, UiCapabilities,
+        Method, SessionEnd, UiCapabilities,
     },
 };
-use tokio::{
-    sync::watch,
-    time::{Instant, sleep},
-};
+use tokio::{sync::watch, time::Instant};
 
 use super::{Failure, log::Log, process::Process, requests::Requests};
 use crate::{
     ExtensionSpec, Launch, files,
     host::Shared,
-    registration::{Registration, timeout_from},
+    registration::{Registration, timeout_of},
 };
-
-/// A start that takes longer is mentioned, so that the user knows who is being waited for.
-const SLOW_START: Duration = Duration::from_millis(1500);
 
 /// Dropping it kills the process.
 pub(crate) struct Session {
@@ -45,25 +36,13 @@ impl Session {
     ) -> Result<(Self, Registration), Failure> {
         let began = Instant::now();
         let mut session = Self::connect(spec, shared, log)?;
-        let limit = spec.settings.start_timeout;
-        let mention_delay = async {
-            sleep(SLOW_START).await;
-            tracing::info!("waiting up to {limit:?} for extension `{}` to start", spec.id);
-            shared.stopping.cancelled().await;
-        };
-        let registration = tokio::select! {
-            registration = session.handshake(spec, shared) => registration,
-            () = shared.stopping.cancelled() => Err(Failure::Stopped),
-            () = mention_delay => Err(Failure::Stopped),
-        };
-        match registration {
+        match session.handshake(spec, shared).await {
             Ok(registration) => {
                 session.start_time = began.elapsed();
                 Ok((session, registration))
             }
             Err(failure) => {
-                session.peer.close(Closed::Locally);
-                session.ended().await;
+                session.stop().await;
                 Err(Failure::DuringStart(failure.into()))
             }
         }
@@ -83,7 +62,8 @@ impl Session {
                 (transport, Some(process))
             }
         };
-        let peer = Peer::start(transport, Requests::new(&spec.id, shared, log));
+        let peer =
+            Peer::start(transport.tapped(spec.tap.clone()), Requests::new(&spec.id, shared, log));
         let pid = process.as_ref().map(Process::pid);
         let (report, end) = watch::channel(None);
         let watched = peer.clone();
@@ -119,31 +99,31 @@ impl Session {
             capabilities: capabilities(shared),
         };
         let options = CallOptions::within(spec.settings.start_timeout);
-        let answer = self.peer.call_for_raw(&params, options).await;
-        let registration =
-            Registration::read(self.explain(answer).await?).map_err(Failure::Nonsense)?;
-        if shared.session_open.load(Ordering::Acquire) {
-            self.catch_up(&registration, shared).await;
-        }
-        Ok(registration)
+        let answer = self.call_for_raw(&params, options).await?;
+        Registration::read(answer).map_err(Failure::Nonsense)
     }
 
-    /// A process that joins an open session gets its opening events, since a guard may load its
-    /// rules in them.
-    async fn catch_up(&self, registration: &Registration, shared: &Shared) {
-        for event in [SessionStart::NAME, ResourcesDiscover::NAME] {
-            for subscription in registration.subscriptions.iter().filter(|s| s.event == event) {
-                let mut delivery = shared.delivery(event, &RawJson::default(), &shared.context);
-                delivery.observe = subscription.observe;
-                let seconds =
-                    subscription.timeout_in_sec.unwrap_or(Subscription::DEFAULT_TIMEOUT_IN_SEC);
-                let options =
-                    CallOptions { timeout: timeout_from(seconds), ..CallOptions::default() };
-                if let Err(failure) = self.call(&delivery, options).await {
-                    tracing::warn!("a `{event}` handler is skipped: it {}", failure.summary());
-                }
+    /// Sends one of the session's own events, which each process gets by itself. Observers are
+    /// not waited for.
+    pub(super) async fn tell(
+        &self,
+        event: &'static str,
+        registration: &Registration,
+        shared: &Shared,
+    ) -> Result<(), Failure> {
+        for subscription in registration.subscriptions.iter().filter(|s| s.event == event) {
+            let mut delivery = shared.delivery(event, &RawJson::default(), &shared.context);
+            delivery.observe = subscription.observe;
+            let options =
+                CallOptions { timeout: timeout_of(subscription), ..CallOptions::default() };
+            if subscription.observe && event != SessionEnd::NAME {
+                let peer = self.peer.clone();
+                tokio::spawn(async move { peer.call(&delivery, options).await });
+            } else {
+                self.call_for_raw(&delivery, options).await?;
             }
         }
+        Ok(())
     }
 
     pub async fn call<M: Method>(
@@ -152,6 +132,14 @@ impl Session {
         options: CallOptions,
     ) -> Result<M::Reply, Failure> {
         self.explain(self.peer.call(params, options).await).await
+    }
+
+    pub async fn call_for_raw<M: Method>(
+        &self,
+        params: &M,
+        options: CallOptions,
+    ) -> Result<RawJson, Failure> {
+        self.explain(self.peer.call_for_raw(params, options).await).await
     }
 
     /// Replaces "the connection closed" with how the process ended.
@@ -182,9 +170,9 @@ impl Session {
     }
 
     /// Ends its input and waits, for a bounded time, for it to leave.
-    pub async fn stop(&self) {
+    pub async fn stop(&self) -> Failure {
         self.peer.close(Closed::Locally);
-        self.ended().await;
+        self.ended().await
     }
 }
 

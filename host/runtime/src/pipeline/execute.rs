@@ -6,7 +6,7 @@ use futures_util::future::join;
 use kodelet_protocol::{
     RawJson,
     peer::CallOptions,
-    wire::{Attachment, ExecuteTool, ToolExecutionResult},
+    wire::{Attachment, ExecuteTool, ToolExecutionResult, ToolResult},
 };
 
 use super::{Outcome, Passage, Permit, Snapshot, Status, Updates};
@@ -54,7 +54,19 @@ impl Passage<'_> {
         let options = CallOptions { timeout, parent: None, scope: Some(updates) };
         match tool.extension.call(&request, options).await.and_then(outcome_of) {
             Ok(outcome) => outcome,
-            Err(Failure::Error(error)) => Outcome::error(error.message),
+            Err(Failure::Error(error)) if !error.message.is_empty() => {
+                Outcome::error(error.message)
+            }
+            Err(failure)
+                if failure.is_detail_cut()
+                    && self.registry.audience::<ToolResult>().hears_of(&self.name) =>
+            {
+                let id = tool.extension_id();
+                Outcome::error(format!(
+                    "extension `{id}` {}; see `kodelet extension logs {id}`",
+                    failure.summary()
+                ))
+            }
             Err(failure) => {
                 Outcome::error(format!("extension `{}` {failure}", tool.extension_id()))
             }

@@ -147,12 +147,7 @@ impl Passage<'_> {
             if self.host.options().disabled_tools.contains(name) {
                 let reason =
                     format!("tool `{name}` is switched off by `extensions.tools.{name}.enabled`");
-                return Err(Refusal {
-                    decided_by: "settings".to_owned(),
-                    reason,
-                    detail: String::new(),
-                }
-                .into());
+                return Err(Refusal::plain("settings", reason).into());
             }
             let known = self.registry.tools.iter().map(|entry| entry.definition().name.as_str());
             let hint = nearest(name, known).map(|near| format!("; did you mean `{near}`?"));
@@ -173,16 +168,18 @@ impl Passage<'_> {
         let reasons = reasons.collect::<Vec<_>>().join("; ");
         let request =
             ApprovalRequest { tool: &self.name, input: &self.input, questions: &questions };
-        let (decided_by, reason) = match &self.host.options().approver {
-            None => (
-                questions[0].decided_by.clone(),
-                format!("needs a person's approval, and there is nobody to ask: {reasons}"),
-            ),
-            Some(approver) => match approver.approve(request).await {
-                Approval::Once => return Ok(()),
-                Approval::Declined => ("user".to_owned(), "the user declined this call".to_owned()),
-            },
+        let Some(approver) = &self.host.options().approver else {
+            let refusal = Refusal::plain(
+                &questions[0].decided_by,
+                "needs a person's approval, and there is nobody to ask".into(),
+            );
+            return Err(Refusal { reason: format!("{}: {reasons}", refusal.summary), ..refusal });
         };
-        Err(Refusal { decided_by, reason, detail: String::new() })
+        match approver.approve(request).await {
+            Approval::Once => Ok(()),
+            Approval::Declined => {
+                Err(Refusal::plain("user", "the user declined this call".to_owned()))
+            }
+        }
     }
 }

@@ -79,7 +79,7 @@ impl Outcome {
 
 impl From<Refusal> for Outcome {
     fn from(refusal: Refusal) -> Self {
-        Self::blocked(refusal.decided_by, refusal.reason + &refusal.detail)
+        Self::blocked(refusal.decided_by, refusal.reason)
     }
 }
 

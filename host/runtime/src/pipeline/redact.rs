@@ -24,7 +24,7 @@ impl Passage<'_> {
         let audience = self.registry.audience::<ToolResult>();
         let reason = match self.redact(audience, refusal.clone().into()).await {
             Ok(redacted) => redacted.reason.unwrap_or(redacted.content),
-            Err(_) => refusal.reason,
+            Err(failed) => format!("{}\n{failed}", refusal.summary),
         };
         Outcome::blocked(refusal.decided_by, reason)
     }
@@ -78,7 +78,7 @@ impl Passage<'_> {
                         &failure,
                         "the output is withheld",
                     );
-                    return Err(Refusal { detail: String::new(), ..refusal });
+                    return Err(Refusal::plain(refusal.decided_by, refusal.summary));
                 }
                 Err(_) => {}
             }

@@ -1,0 +1,54 @@
+use kodelet_protocol::wire::Objection;
+
+use crate::{Failure, extension::Extension};
+
+/// Why a call or prompt may not go on.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{reason}")]
+pub struct Refusal {
+    pub decided_by: String,
+    /// May quote the input or an extension's output.
+    pub reason: String,
+    /// The same in the host's words only, for when no redactor can vouch for `reason`.
+    pub(crate) summary: String,
+}
+
+impl Refusal {
+    pub(crate) fn plain(decided_by: impl Into<String>, reason: String) -> Self {
+        Self { decided_by: decided_by.into(), summary: reason.clone(), reason }
+    }
+
+    pub(crate) fn blocked(extension: &Extension, objection: Objection) -> Self {
+        let refusal = Self::plain(extension.label(), format!("guard `{}` said no", extension.id()));
+        if objection.reason.trim().is_empty() {
+            refusal
+        } else {
+            Self { reason: objection.reason, ..refusal }
+        }
+    }
+
+    /// `role` is what the extension was relied on as; `consequence` what its failure stopped.
+    pub(crate) fn failed(
+        extension: &Extension,
+        role: &str,
+        failure: &Failure,
+        consequence: &str,
+    ) -> Self {
+        let id = extension.id();
+        let way_out = if extension.spec.settings.required {
+            "have it taken off `extensions.required`".to_owned()
+        } else {
+            format!("switch it off with `kodelet extension disable {id}`")
+        };
+        let summary = format!(
+            "{role} `{id}` failed, so {consequence}: it {}. To recover, a person can repair it \
+             (see `kodelet extension logs {id}`) or {way_out}.",
+            failure.summary()
+        );
+        let refusal = Self::plain(extension.label(), summary);
+        match failure.detail().filter(|_| !failure.is_detail_cut()) {
+            Some(detail) => Self { reason: format!("{}\n{detail}", refusal.summary), ..refusal },
+            None => refusal,
+        }
+    }
+}
