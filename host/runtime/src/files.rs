@@ -1,10 +1,11 @@
 //! Writing the files that the host and its embedders keep.
 
 use std::{
+    ffi::OsString,
     fs::DirBuilder,
     io::{self, Write},
     os::unix::{ffi::OsStrExt, fs::DirBuilderExt},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use sha2::{Digest, Sha256};
@@ -40,4 +41,29 @@ pub fn key_for(path: &Path) -> String {
 
 pub fn sha256_hex(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// An absolute path as the system would follow it: links and `..` resolved as far as it exists,
+/// dangling links too, and the rest appended.
+pub fn resolve(path: &Path) -> PathBuf {
+    /// As in the kernel.
+    const MAX_LINKS: usize = 40;
+    if let Ok(resolved) = path.canonicalize() {
+        return resolved;
+    }
+    let parts = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
+    let (mut resolved, mut remaining, mut links) = (PathBuf::new(), parts(path), 0);
+    while let Some(part) = remaining.pop() {
+        if part == ".." {
+            resolved.pop();
+        } else if part != "." {
+            resolved.push(part);
+            if let Some(target) = resolved.read_link().ok().filter(|_| links < MAX_LINKS) {
+                links += 1;
+                resolved.pop();
+                remaining.extend(parts(&target));
+            }
+        }
+    }
+    resolved
 }

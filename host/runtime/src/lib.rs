@@ -21,6 +21,7 @@ mod registry;
 mod reload;
 mod settings;
 mod suggest;
+pub mod tool;
 mod ui;
 mod watch;
 

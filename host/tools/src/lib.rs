@@ -1,0 +1,33 @@
+//! The built-in tools. They plug into `kodelet-host`, whose pipeline alone can run them.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use kodelet_host::tool::Tool;
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// Absolute, with links resolved.
+    pub workspace: PathBuf,
+    pub home: PathBuf,
+    /// Confine the file tools to the workspace.
+    pub sandbox: bool,
+    pub command_timeout: Duration,
+    pub max_file_bytes: usize,
+    pub max_tool_output_bytes: usize,
+    /// Variables that commands do not inherit.
+    pub withheld_variables: Vec<String>,
+    /// `None` leaves `web_fetch` out.
+    pub web_fetch: Option<WebFetchSettings>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct WebFetchSettings {
+    /// Host names, addresses or patterns of them that may be fetched although they are private.
+    pub allow_private: Vec<String>,
+    /// Host names or patterns. Unless it is empty, no other host is fetched.
+    pub allowed_domains: Vec<String>,
+}
+
+pub fn built_in_tools(_settings: Settings) -> Vec<Arc<dyn Tool>> {
+    Vec::new()
+}
