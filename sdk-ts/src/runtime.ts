@@ -44,8 +44,8 @@ export async function runExtension(source: ExtensionSource): Promise<void> {
     process.exit(status);
   }
 
-  stdio.listen(
-    (chunk) => {
+  stdio.listen({
+    onChunk(chunk) {
       try {
         if (!isEnding) decoder.push(chunk);
       } catch (error) {
@@ -53,8 +53,9 @@ export async function runExtension(source: ExtensionSource): Promise<void> {
         void end(1);
       }
     },
-    () => void end(0),
-  );
+    onEnd: () => void end(0),
+    missing: () => decoder.missing,
+  });
 }
 
 function explainAndExit(host: ExtensionHost): never {

@@ -19,6 +19,11 @@ export class FrameDecoder {
     this.#onBody = onBody;
   }
 
+  /** How many more bytes the current body needs. */
+  get missing(): number {
+    return this.#body ? this.#body.length - this.#filled : 0;
+  }
+
   /** Keeps no reference to `chunk`. Throws when the stream cannot be followed any further. */
   push(chunk: Buffer): void {
     let at = 0;

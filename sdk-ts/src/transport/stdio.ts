@@ -5,6 +5,8 @@ import { builtin } from "../builtins.js";
 import { keepChildrenOffStdio } from "./child-stdio.js";
 
 const READ_BUFFER_BYTES = 256 * 1024;
+/** A burst of requests is taken in parts, so that the host handles one part's answers during the next. */
+const SHORT_READ_BYTES = 4 * 1024;
 /** With this much unsent, no more requests are read until the host catches up. */
 const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
 
@@ -19,6 +21,15 @@ let claimed: Stdio | undefined;
 export function claimStdio(): Stdio {
   claimed ??= new Stdio();
   return claimed;
+}
+
+export interface Reader {
+  /** Must not keep its argument. */
+  onChunk(chunk: Buffer): void;
+  /** Called when either direction closes. */
+  onEnd(): void;
+  /** How many more bytes the current message needs. */
+  missing(): number;
 }
 
 export class Stdio {
@@ -45,18 +56,19 @@ export class Stdio {
     if (this.#inputFd === 0 || this.#outputFd === 1) keepChildrenOffStdio();
   }
 
-  /** `onChunk` must not keep its argument. `onEnd` is called when either direction closes. */
-  listen(onChunk: (chunk: Buffer) => void, onEnd: () => void): void {
+  listen({ onChunk, onEnd, missing }: Reader): void {
     if (this.#onEnd) throw new Error("runExtension can be called only once in a process");
     this.#onEnd = onEnd;
     const fd = this.#inputFd;
     const buffer = Buffer.allocUnsafe(READ_BUFFER_BYTES);
+    const short = buffer.subarray(0, SHORT_READ_BYTES);
+    const nextBuffer = (): Buffer => (missing() > SHORT_READ_BYTES ? buffer : short);
     const onRead = (length: number): void => onChunk(buffer.subarray(0, length));
     // The first request is usually waiting, and can be answered before Node's streams are loaded.
     if (fd !== 0) onRead(transferred(() => readSync(fd, buffer)));
     setImmediate(() => {
       // `onread` reuses one buffer and skips the stream machinery.
-      const options = { fd, readable: true, writable: false, onread: { buffer, callback: onRead } };
+      const options = { fd, readable: true, writable: false, onread: { buffer: nextBuffer, callback: onRead } };
       const input: Readable = fstatSync(fd).isFile()
         ? createReadStream("", { fd }).on("data", (chunk) => onChunk(chunk as Buffer))
         : openSocket(options);
