@@ -109,7 +109,12 @@ async fn decide(
 fn changed(payload: &RawJson, answer: &EventResult) -> serde_json::Result<RawJson> {
     let in_tool = |name, value| {
         let tool: RawJson = payload.member("tool").unwrap_or_default();
-        payload.with_member("tool", Some(&tool.with_member(name, Some(value))?))
+        // What the host parsed from the old input says nothing of a new one.
+        let stale: &[&str] = if name == "input" { &["commands", "paths"] } else { &[] };
+        let tool = stale.iter().try_fold(tool.with_member(name, Some(value))?, |tool, name| {
+            tool.with_member(name, None)
+        })?;
+        payload.with_member("tool", Some(&tool))
     };
     match answer {
         EventResult { input: Some(input), .. } => in_tool("input", input),

@@ -83,6 +83,25 @@ fn the_typescript_scaffold_builds_to_one_bundle_that_installs() {
 }
 
 #[test]
+fn the_typescript_tutorial_works_as_printed() {
+    let sandbox = Sandbox::new();
+    let steps = code_blocks("docs/tutorial-typescript.md", "sh");
+    shell(&sandbox, &steps[0]);
+    for code in code_blocks("docs/tutorial-typescript.md", "ts") {
+        sandbox.write(
+            &format!(
+                ".kodelet/extensions/slugs/{}",
+                code.lines().next().unwrap().trim_start_matches("// ")
+            ),
+            &code,
+        );
+    }
+    let script =
+        format!("cd .kodelet/extensions/slugs\necho slugify title=Live | {}{}", steps[1], steps[2]);
+    shell(&sandbox, &script).says(&["live\n", "hello-world", "Installed slugs"]);
+}
+
+#[test]
 fn the_sdk_can_come_from_elsewhere() {
     let sandbox = Sandbox::new();
     let checkout = repository("").canonicalize().unwrap().display().to_string();

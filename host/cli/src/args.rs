@@ -1,6 +1,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use kodelet_host::{Caller, policy::Verdict};
+
+use crate::config::Word;
 
 /// An extension host for coding agents.
 #[derive(Parser)]
@@ -37,6 +40,15 @@ pub struct Global {
     /// Load no extensions but those that your organisation requires
     #[arg(long, global = true)]
     pub no_extensions: bool,
+    /// Answer the tier's questions with yes. Rules, guards and destructive commands still ask
+    #[arg(short = 'y', long, visible_alias = "yes", global = true)]
+    pub yolo: bool,
+    /// Offer only tools that read
+    #[arg(long, global = true)]
+    pub plan: bool,
+    /// Let the file tools leave the workspace
+    #[arg(long, global = true)]
+    pub no_sandbox: bool,
     /// Also show everything that extensions log
     #[arg(short, long, global = true)]
     pub verbose: bool,
@@ -53,7 +65,12 @@ pub enum Command {
     /// List or run slash commands
     #[command(subcommand, name = "command")]
     Slash(SlashCommand),
-    /// Let this workspace's extensions run
+    /// Ask what rules and guards would decide, without running anything
+    #[command(subcommand)]
+    Policy(PolicyCommand),
+    /// Show the calls that were made
+    Audit(AuditArgs),
+    /// Let this workspace's extensions, tools and allow rules take effect
     Trust(TrustArgs),
     /// Look for problems, and say how to fix each
     Doctor,
@@ -144,9 +161,6 @@ pub struct InstallArgs {
     /// Its id, if not the name of its file or folder
     #[arg(long)]
     pub name: Option<String>,
-    /// Run its build steps without asking
-    #[arg(short, long)]
-    pub yes: bool,
 }
 
 #[derive(Args)]
@@ -200,6 +214,50 @@ pub enum SlashCommand {
         #[arg(required = true, value_name = "COMMAND")]
         words: Vec<String>,
     },
+}
+
+#[derive(Subcommand)]
+pub enum PolicyCommand {
+    /// Say what would happen if a model made this call, and what decides it
+    #[command(
+        after_help = "Example:\n  kodelet policy explain bash command='git status && git push'"
+    )]
+    Explain(CallArgs),
+    /// Check a YAML list of `{tool, input, expect}` against the rules and guards
+    Test { file: PathBuf },
+    /// Show the recorded calls that would be decided differently today
+    Replay(AuditFilter),
+}
+
+#[derive(Args)]
+pub struct AuditArgs {
+    #[command(flatten)]
+    pub filter: AuditFilter,
+    /// Count by tool and by who decided, instead of listing
+    #[arg(long)]
+    pub summary: bool,
+    /// How many of the latest calls to list; 0 for all
+    #[arg(short = 'n', long, default_value_t = 50)]
+    pub limit: usize,
+}
+
+#[derive(Args)]
+pub struct AuditFilter {
+    /// A name or pattern
+    #[arg(long)]
+    pub tool: Option<String>,
+    /// allow, ask or deny
+    #[arg(long)]
+    pub verdict: Option<Word<Verdict>>,
+    /// person or model
+    #[arg(long)]
+    pub caller: Option<Word<Caller>>,
+    /// Such as 2h, 7days or 2027-01-31
+    #[arg(long)]
+    pub since: Option<String>,
+    /// From every workspace, not only this one
+    #[arg(long)]
+    pub all: bool,
 }
 
 #[derive(Args)]

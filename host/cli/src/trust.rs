@@ -18,6 +18,12 @@ pub struct Thing {
     pub name: String,
 }
 
+impl Thing {
+    pub fn new(kind: &str, name: impl Into<String>) -> Self {
+        Self { kind: kind.to_owned(), name: name.into() }
+    }
+}
+
 impl std::fmt::Display for Thing {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{} {}", self.kind, self.name.replace('\n', "\\n"))
@@ -123,9 +129,4 @@ impl Trust {
             assumed: Vec::new(),
         }
     }
-}
-
-/// One indented line for each.
-pub fn listed(things: &[Thing]) -> String {
-    things.iter().map(|thing| format!("\n  {thing}")).collect()
 }

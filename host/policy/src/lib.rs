@@ -1,5 +1,21 @@
-//! Decides whether a tool call may run. It does no I/O: callers hand it facts and get a verdict.
+//! Decides whether a tool call may run: rules, shell analysis, tiers.
+//!
+//! It does no I/O and depends on no other kodelet crate. Callers hand it facts, such as resolved
+//! paths, and get a verdict. Its invariant: what it cannot understand, it never allows by a rule.
 
+mod destructive;
+mod names;
+mod policy;
+mod protected;
+mod rules;
+pub mod shell;
+mod subject;
+mod template;
 mod verdict;
 
+pub use names::canonical_tool_name;
+pub use policy::{AllowList, Mode, Policy, PolicySettings, Ruling, Tier};
+pub use rules::{Rule, RuleError};
+pub use subject::{Effect, PathUse, Subject, Use, normalize};
+pub use template::{CommandTemplate, TemplateError};
 pub use verdict::{Decision, Verdict};

@@ -1,6 +1,7 @@
 //! The host's life: start, look up, shut down.
 
 use std::{
+    collections::HashSet,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering},
@@ -9,6 +10,7 @@ use std::{
 };
 
 use futures_util::{StreamExt, future::join_all, stream::FuturesUnordered};
+use kodelet_policy::{Policy, Rule};
 use kodelet_protocol::wire::{CallContext, ToolResult};
 use parking_lot::Mutex;
 use tokio::time::timeout;
@@ -19,7 +21,11 @@ use tokio_util::{
 
 use crate::{
     CommandEntry, ExtensionSpec, ExtensionStatus, Failure, HostOptions, RawJson, ToolEntry,
-    extension::Extension, registry::Registry, reload::Reloads,
+    audit::AuditLog,
+    extension::Extension,
+    nearest,
+    registry::{Provider, Registry},
+    reload::Reloads,
 };
 
 /// How long a start waits for an extension that is known to guard nothing.
@@ -40,6 +46,11 @@ struct Inner {
 /// What the host shares with its extensions' supervisors.
 pub(crate) struct Shared {
     pub options: HostOptions,
+    pub policy: Policy,
+    pub own_tools: Vec<ToolEntry>,
+    pub audit: Option<Arc<AuditLog>>,
+    /// Tools, each with a question that a person has answered with "always".
+    pub always_approved: Mutex<HashSet<(String, String)>>,
     /// For calls that belong to no conversation.
     pub context: Arc<CallContext>,
     /// Rises whenever an extension registers something new.
@@ -69,6 +80,10 @@ impl Host {
             ..CallContext::default()
         };
         let shared = Arc::new(Shared {
+            policy: Policy::new(options.policy.clone()),
+            own_tools: ToolEntry::own(&options),
+            audit: options.audit.clone().map(AuditLog::new),
+            always_approved: Mutex::default(),
             options,
             context: Arc::new(context),
             generation: AtomicU64::new(1),
@@ -110,6 +125,7 @@ impl Host {
     /// Ends the session, then stops every extension: end of input, SIGTERM, SIGKILL.
     pub async fn shutdown(&self) {
         let extensions = self.0.registry.lock().extensions.clone();
+        self.shared().audit.iter().for_each(|log| log.flush());
         self.shared().stopping.cancel();
         join_all(extensions.iter().map(|extension| extension.stop())).await;
         self.shared().retiring.close();
@@ -120,20 +136,65 @@ impl Host {
         &self.shared().options
     }
 
+    pub fn policy(&self) -> &Policy {
+        &self.shared().policy
+    }
+
+    /// A warning for each rule that can never match, given the tools that there are.
+    pub fn rule_warnings(&self) -> Vec<String> {
+        let registry = self.registry();
+        let names = || registry.tools.iter().map(|entry| entry.definition().name.as_str());
+        let flaw = |rule: &Rule| {
+            let disabled = &self.options().disabled_tools;
+            let has = |name: &str| registry.tool(name).is_some() || disabled.contains_key(name);
+            let tools = rule.tools_among(names().chain(disabled.keys().map(String::as_str)), has);
+            if tools.is_empty() {
+                let hint =
+                    nearest(rule.tool(), names()).map(|near| format!("; did you mean `{near}`?"));
+                return Some(format!("there is no such tool here{}", hint.unwrap_or_default()));
+            }
+            let lacks_field = |tool: &&str| {
+                let Some(field) = rule.field(tool).and_then(|field| field.split('.').next()) else {
+                    return false;
+                };
+                let fields = registry
+                    .tool(tool)
+                    .and_then(|entry| entry.input_schema().member::<RawJson>("properties"));
+                fields.is_some_and(|fields| fields.member::<RawJson>(field).is_none())
+            };
+            let no_field = tools.first().filter(|_| tools.iter().all(lacks_field));
+            no_field
+                .map(|tool| {
+                    format!("`{tool}` has no field `{}`", rule.field(tool).unwrap_or_default())
+                })
+                .or(rule.flaw().map(str::to_owned))
+        };
+        let warn = |rule: &Rule| {
+            Some(format!(
+                "{}: the rule `{}` can never match: {}",
+                rule.source,
+                rule.text,
+                flaw(rule)?
+            ))
+        };
+        self.policy().rules().filter_map(warn).collect()
+    }
+
     /// The context of calls that belong to no conversation.
     pub fn context(&self) -> &Arc<CallContext> {
         &self.shared().context
     }
 
-    /// The tools that can be called now, in registration order.
+    /// The tools that are on offer now, in registration order.
     pub fn tools(&self) -> Vec<ToolEntry> {
         let registry = self.registry();
         let usable = registry.tools.iter().filter(|entry| {
             let fault = entry.tool.schema_fault().inspect(|fault| {
-                let (id, name) = (entry.extension_id(), &entry.definition().name);
+                let (id, name) = (entry.source(), &entry.definition().name);
                 tracing::warn!("extension `{id}`: tool `{name}` is left out: {fault}");
             });
-            fault.is_none() && entry.extension.is_available()
+            let is_down = matches!(&entry.provider, Provider::Extension(extension) if !extension.is_available());
+fault.is_none() && !is_down && self.policy().exclusion(&entry.definition().name, entry.effect()).is_none()
         });
         usable.cloned().collect()
     }
@@ -192,7 +253,7 @@ impl Host {
         let mut current = self.0.registry.lock();
         if !self.is_current(&current) {
             let generation = self.shared().generation.load(Ordering::Acquire);
-            let rebuilt = Registry::build(current.extensions.clone(), generation, self.options());
+            let rebuilt = Registry::build(current.extensions.clone(), generation, self.shared());
             for warning in rebuilt.warnings.iter().filter(|new| !current.warnings.contains(new)) {
                 tracing::warn!("{warning}");
             }

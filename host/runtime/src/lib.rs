@@ -7,7 +7,9 @@
 //! terminal crates: an embedder supplies an [`Approver`] and a [`UserInterface`]. Warnings go to
 //! `tracing`.
 
+pub mod audit;
 mod commands;
+mod custom;
 pub mod discovery;
 mod events;
 mod extension;
@@ -26,20 +28,21 @@ mod ui;
 mod watch;
 
 pub use commands::{CommandError, Routed};
+pub use custom::CustomTool;
 pub use extension::{
     ExtensionStatus, Failure, Finding, Lifeline, RestartPolicy, Severity, launch_fault,
 };
 pub use host::Host;
 pub use kodelet_policy as policy;
 pub use kodelet_protocol::{self as protocol, RawJson, wire};
-pub use pipeline::{Call, Caller, Outcome, Snapshot, Status};
+pub use pipeline::{Call, Caller, Explanation, Outcome, Snapshot, Status};
 pub use record::{LastRun, StateDir};
 pub use refusal::Refusal;
 pub use registry::{CommandEntry, ToolEntry};
 pub use reload::{Change, Reloaded};
 pub use settings::{
     ExtensionSettings, ExtensionSpec, HostOptions, Launch, OnFailure, PROVIDER_KEY_VARIABLES,
-    Program,
+    Program, Sandbox,
 };
 pub use suggest::nearest;
 pub use ui::{Approval, ApprovalRequest, Approver, Dialog, UserInterface};

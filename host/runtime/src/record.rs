@@ -54,6 +54,10 @@ impl StateDir {
         self.0.join("logs").join(storage_name(id) + ".log")
     }
 
+    pub fn audit_file(&self) -> PathBuf {
+        self.0.join("audit.jsonl")
+    }
+
     pub fn last_run(&self, program: &Program) -> LastRun {
         match fs::read(self.record_file(program)).map(|bytes| serde_json::from_slice(&bytes)) {
             Ok(Ok(Record { version: RECORD_VERSION, fingerprint, registration })) => {

@@ -1,3 +1,4 @@
+use kodelet_policy::Decision;
 use kodelet_protocol::wire::Objection;
 
 use crate::{Failure, extension::Extension};
@@ -11,11 +12,17 @@ pub struct Refusal {
     pub reason: String,
     /// The same in the host's words only, for when no redactor can vouch for `reason`.
     pub(crate) summary: String,
+    pub(crate) is_failure: bool,
 }
 
 impl Refusal {
     pub(crate) fn plain(decided_by: impl Into<String>, reason: String) -> Self {
-        Self { decided_by: decided_by.into(), summary: reason.clone(), reason }
+        Self { decided_by: decided_by.into(), summary: reason.clone(), reason, is_failure: false }
+    }
+
+    pub(crate) fn by_policy(denial: Decision) -> Self {
+        let refusal = Self::plain(&*denial.decided_by, format!("denied by {}", denial.decided_by));
+        Self { reason: denial.reason.into_owned(), ..refusal }
     }
 
     pub(crate) fn blocked(extension: &Extension, objection: Objection) -> Self {
@@ -45,7 +52,7 @@ impl Refusal {
              (see `kodelet extension logs {id}`) or {way_out}.",
             failure.summary()
         );
-        let refusal = Self::plain(extension.label(), summary);
+        let refusal = Self { is_failure: true, ..Self::plain(extension.label(), summary) };
         match failure.detail().filter(|_| !failure.is_detail_cut()) {
             Some(detail) => Self { reason: format!("{}\n{detail}", refusal.summary), ..refusal },
             None => refusal,

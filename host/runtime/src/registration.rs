@@ -146,6 +146,7 @@ pub(crate) struct RegisteredTool {
     pub definition: ToolDefinition,
     /// Compiled on first use: a process that makes one call should not pay for thousands of tools.
     validator: OnceLock<Result<Validator<JsonText>, String>>,
+    main_field: OnceLock<Option<String>>,
 }
 
 impl RegisteredTool {
@@ -153,7 +154,28 @@ impl RegisteredTool {
         definition
             .input_schema
             .get_or_insert_with(|| serde_json::json!({ "type": "object" }).into());
-        Self { definition, validator: OnceLock::new() }
+        Self { definition, validator: OnceLock::new(), main_field: OnceLock::new() }
+    }
+
+    /// What a rule of the form `TOOL(PATTERN)` looks at: the only required field, or else the only
+    /// field. With neither, a deny or ask rule looks at every field.
+    pub fn main_field(&self) -> Option<&str> {
+        let find = || {
+            let schema = self.definition.input_schema.as_ref()?;
+            let required: Vec<String> = schema.member("required").unwrap_or_default();
+            let all = || {
+                schema
+                    .member::<serde_json::Map<String, Value>>("properties")
+                    .unwrap_or_default()
+                    .into_iter()
+                    .map(|(name, _)| name)
+                    .collect()
+            };
+            let [only]: [String; 1] =
+                if required.is_empty() { all() } else { required }.try_into().ok()?;
+            Some(only)
+        };
+        self.main_field.get_or_init(find).as_deref()
     }
 
     pub fn schema_fault(&self) -> Option<&str> {

@@ -9,16 +9,25 @@ use kodelet_protocol::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    HostOptions, OnFailure,
+    CustomTool, HostOptions, OnFailure,
     extension::{Extension, Knowledge},
+    host::Shared,
     registration::{RegisteredTool, Registration, timeout_of},
+    tool::Tool,
 };
 
 /// A tool that the pipeline can resolve.
 #[derive(Clone)]
 pub struct ToolEntry {
     pub(crate) tool: Arc<RegisteredTool>,
-    pub(crate) extension: Arc<Extension>,
+    pub(crate) provider: Provider,
+}
+
+#[derive(Clone)]
+pub(crate) enum Provider {
+    Extension(Arc<Extension>),
+    Native(Arc<dyn Tool>),
+    Custom(Arc<CustomTool>),
 }
 
 impl ToolEntry {
@@ -30,8 +39,34 @@ impl ToolEntry {
         self.definition().input_schema.clone().unwrap_or_default()
     }
 
-    pub fn extension_id(&self) -> &str {
-        self.extension.id()
+    /// An extension's id, `built-in` or `custom`.
+    pub fn source(&self) -> &str {
+        match &self.provider {
+            Provider::Extension(extension) => extension.id(),
+            Provider::Native(_) => "built-in",
+            Provider::Custom(_) => "custom",
+        }
+    }
+
+    pub fn extension_id(&self) -> Option<&str> {
+        matches!(self.provider, Provider::Extension(_)).then(|| self.source())
+    }
+
+    /// The tools that belong to no extension.
+    pub(crate) fn own(options: &HostOptions) -> Vec<Self> {
+        let native =
+            options.tools.iter().map(|tool| (tool.definition(), Provider::Native(tool.clone())));
+        let custom = options
+            .custom_tools
+            .iter()
+            .map(|tool| (tool.definition(), Provider::Custom(Arc::new(tool.clone()))));
+        native
+            .chain(custom)
+            .map(|(definition, provider)| Self {
+                tool: Arc::new(RegisteredTool::new(definition)),
+                provider,
+            })
+            .collect()
     }
 }
 
@@ -68,10 +103,6 @@ pub(crate) struct Audience {
 }
 
 impl Audience {
-    pub fn handlers_for<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a Subscriber> {
-        self.handlers.iter().filter(move |handler| handler.subscription.covers_tool(tool))
-    }
-
     pub fn hears_of(&self, tool: &str) -> bool {
         self.handlers.iter().chain(&self.observers).any(|s| s.subscription.covers_tool(tool))
     }
@@ -95,8 +126,17 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
-    pub fn build(extensions: Vec<Arc<Extension>>, generation: u64, options: &HostOptions) -> Self {
+    pub fn build(extensions: Vec<Arc<Extension>>, generation: u64, shared: &Shared) -> Self {
+        let options = &shared.options;
         let mut registry = Self { generation, ..Self::default() };
+        for entry in shared
+            .own_tools
+            .iter()
+            .filter(|entry| !options.disabled_tools.contains_key(&entry.definition().name))
+        {
+            let clash = registry.add_tool(entry.clone());
+            registry.warnings.extend(clash);
+        }
         for extension in &extensions {
             let settings = &extension.spec.settings;
             let blocks = settings.on_failure == OnFailure::Block;
@@ -139,10 +179,11 @@ impl Registry {
     ) {
         let mut warnings = registration.warnings.clone();
         for tool in &registration.tools {
-            if !options.disabled_tools.contains(&tool.definition.name) {
-                warnings.extend(
-                    self.add_tool(ToolEntry { tool: tool.clone(), extension: extension.clone() }),
-                );
+            if !options.disabled_tools.contains_key(&tool.definition.name) {
+                warnings.extend(self.add_tool(ToolEntry {
+                    tool: tool.clone(),
+                    provider: Provider::Extension(extension.clone()),
+                }));
             }
         }
         for definition in registration.commands.iter().cloned() {
@@ -169,7 +210,7 @@ impl Registry {
         let name = entry.definition().name.clone();
         if let Some(holder) = self.tool(&name).filter(|holder| holder.tool.schema_fault().is_none())
         {
-            let holder = holder.extension_id();
+            let holder = holder.source();
             return Some(format!(
                 "tool `{name}` is left out: `{holder}` already has a tool of that name"
             ));

@@ -1,14 +1,17 @@
 //! The plain values from which a host is built.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
+use kodelet_policy::PolicySettings;
 use kodelet_protocol::{
     RawJson,
     peer::{Tap, Transport},
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Approver, RestartPolicy, StateDir, UserInterface};
+use crate::{
+    Approver, CustomTool, RestartPolicy, StateDir, UserInterface, audit::AuditSettings, tool::Tool,
+};
 
 /// Variables that extensions and commands do not inherit unless the user grants them.
 pub const PROVIDER_KEY_VARIABLES: &[&str] = &[
@@ -30,12 +33,18 @@ pub const PROVIDER_KEY_VARIABLES: &[&str] = &[
 ];
 
 pub struct HostOptions {
-    /// An absolute path.
+    /// Absolute, with links resolved.
     pub workspace: PathBuf,
     pub state: StateDir,
     /// Bytes of an extension tool's output that are passed on; zero for no limit.
     pub max_output_size: usize,
-    pub disabled_tools: BTreeSet<String>,
+    /// Tools that run in this process. They win every clash of names.
+    pub tools: Vec<Arc<dyn Tool>>,
+    pub custom_tools: Vec<CustomTool>,
+    /// By name, each with the setting that switches it off.
+    pub disabled_tools: BTreeMap<String, String>,
+    pub policy: PolicySettings,
+    pub audit: Option<AuditSettings>,
     pub withheld_variables: Vec<String>,
     pub restart: RestartPolicy,
     /// Without one, every call that needs approval is refused.
@@ -48,11 +57,16 @@ impl HostOptions {
     pub const DEFAULT_MAX_OUTPUT_SIZE: usize = 100 << 10;
 
     pub fn new(workspace: impl Into<PathBuf>, state: StateDir) -> Self {
+        let workspace = workspace.into();
         Self {
-            workspace: workspace.into(),
+            policy: PolicySettings::new(&workspace, std::env::home_dir().unwrap_or_default()),
+            audit: Some(AuditSettings::new(state.audit_file())),
+            workspace,
             state,
+            tools: Vec::new(),
+            custom_tools: Vec::new(),
             max_output_size: Self::DEFAULT_MAX_OUTPUT_SIZE,
-            disabled_tools: BTreeSet::new(),
+            disabled_tools: BTreeMap::new(),
             withheld_variables: PROVIDER_KEY_VARIABLES.iter().map(|&name| name.into()).collect(),
             restart: RestartPolicy::default(),
             approver: None,
@@ -118,6 +132,17 @@ pub struct ExtensionSettings {
     /// Calls and prompts are blocked while this extension cannot run.
     pub required: bool,
     pub start_timeout: Duration,
+    pub sandbox: Option<Sandbox>,
+}
+
+/// Confinement by the kernel. Where that cannot be had, the extension does not start.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Sandbox {
+    /// Beside its data directory.
+    #[serde(rename = "write")]
+    pub writable: Vec<PathBuf>,
+    #[serde(rename = "network")]
+    pub has_network: bool,
 }
 
 impl Default for ExtensionSettings {
@@ -128,6 +153,7 @@ impl Default for ExtensionSettings {
             on_failure: OnFailure::Block,
             required: false,
             start_timeout: Duration::from_secs(60),
+            sandbox: None,
         }
     }
 }

@@ -22,7 +22,11 @@ pub trait Tool: Send + Sync {
 
     /// Works out what a call would do, changing nothing. Rules and guards have not refused it,
     /// but a person still may.
-    fn prepare<'a>(&'a self, input: &'a RawJson, cwd: &'a Path) -> BoxFuture<'a, Result<Plan, String>>;
+    fn prepare<'a>(
+        &'a self,
+        input: &'a RawJson,
+        cwd: &'a Path,
+    ) -> BoxFuture<'a, Result<Plan, String>>;
 
     fn render(&self, metadata: &RawJson) -> serde_json::Result<String>;
 

@@ -7,6 +7,8 @@ use kodelet_protocol::{
     wire::{ConfirmRequest, DialogResponse, InputRequest, NotifyRequest, SelectRequest},
 };
 
+use crate::tool::Preview;
+
 /// Shows extensions' dialogs. A returned future is dropped when its question becomes pointless.
 pub trait UserInterface: Send + Sync {
     fn dialog<'a>(&'a self, extension: &'a str, dialog: Dialog) -> BoxFuture<'a, DialogResponse>;
@@ -32,10 +34,14 @@ pub struct ApprovalRequest<'a> {
     pub input: &'a RawJson,
     /// Everyone who wants a person to look, and why.
     pub questions: &'a [Decision],
+    /// The command or the diff, from tools that can tell.
+    pub preview: Option<&'a Preview>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Approval {
     Once,
+    /// Also answers the tier and these ask rules for this tool, for as long as the host lives.
+    Always,
     Declined,
 }

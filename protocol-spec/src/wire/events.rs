@@ -204,7 +204,7 @@ pub struct ToolCallDetails {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ShellCommand {
-    /// The base name of the program.
+    /// The base name of the program. Empty in a last entry that stands for whatever could not be parsed.
     pub program: String,
     /// With quotes removed. A word that the shell must expand is given as written.
     pub args: Vec<String>,

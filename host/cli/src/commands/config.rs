@@ -1,5 +1,8 @@
 use anyhow::Result;
-use kodelet_host::discovery::{Filter, Selector};
+use kodelet_host::{
+    discovery::{Filter, Selector},
+    policy::{AllowList, Verdict},
+};
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -11,7 +14,37 @@ use crate::{
 
 pub fn show(global: &Global) -> Result<Exit> {
     let workspace = Workspace::load(global)?;
+    let Workspace { config, places, .. } = &workspace;
+    let (policy, tools) = (workspace.policy(), config.built_in_tools(places, &[])?);
+    let rules = |verdict| {
+        policy
+            .rules
+            .iter()
+            .filter(|rule| rule.verdict == verdict)
+            .map(|rule| &*rule.text)
+            .collect::<Value>()
+    };
+    let lists = |lists: &[AllowList]| {
+        lists
+            .iter()
+            .map(|list| json!({ "entries": list.entries, "source": list.source }))
+            .collect::<Value>()
+    };
+    let audit = config.audit_files(places);
     let shown = json!({
+        "policy": { "deny": rules(Verdict::Deny), "ask": rules(Verdict::Ask), "allow": rules(Verdict::Allow) },
+        "allowed_tools": lists(&policy.allowed_tools),
+        "allowed_commands": lists(&policy.allowed_commands),
+        "auto_tier": policy.tier,
+        "mode": policy.mode,
+        "sandbox": policy.sandbox,
+        "confirm_destructive": policy.confirm_destructive,
+        "audit": { "enabled": config.audit(places).is_some(), "max_size": audit.max_file_bytes, "keep": audit.rotated_files },
+        "tools": workspace.host_options(None)?.custom_tools.iter().map(|tool| &*tool.name).collect::<Value>(),
+        "web_fetch": { "enabled": tools.web_fetch.is_some() },
+        "command_timeout_ms": tools.command_timeout.as_millis(),
+        "max_file_bytes": tools.max_file_bytes,
+        "max_tool_output_bytes": tools.max_tool_output_bytes,
         "workspace": workspace.places.workspace.to_string_lossy(),
         "sources": workspace.config.sources,
         "extensions": extensions(&workspace)?,
@@ -34,6 +67,7 @@ fn extensions(workspace: &Workspace) -> Result<Value> {
             "config": own.config.decode::<Value>()?,
             "env": own.granted_variables,
             "on_failure": own.on_failure,
+            "sandbox": own.sandbox,
             "start_timeout": humantime::format_duration(own.start_timeout).to_string(),
         });
         hide_secrets(&mut shown["config"]);

@@ -4,7 +4,7 @@ use std::{env, time::Duration};
 
 use anyhow::Result;
 use kodelet_host::{
-    Finding, Host,
+    Finding,
     Severity::{Fault, Ok as Fine, Warning},
     discovery::Status,
     launch_fault,
@@ -113,7 +113,10 @@ fn not_running(workspace: &Workspace) -> Vec<Finding> {
 
 async fn running(workspace: &Workspace) -> Vec<Finding> {
     let specs = workspace.specs();
-    let host = Host::new(workspace.host_options(None), specs.clone());
+    let host = match workspace.host(None, specs.clone()) {
+        Ok(host) => host,
+        Err(error) => return vec![Finding::new(Fault, "configuration", format!("{error:#}"))],
+    };
     futures_util::future::join_all(specs.iter().map(|spec| host.probe(&spec.id))).await;
     let mut findings = Vec::new();
     for status in host.status() {
@@ -140,12 +143,15 @@ async fn running(workspace: &Workspace) -> Vec<Finding> {
             .into_iter()
             .map(|warning| Finding::new(Warning, "registration", advice(warning))),
     );
+    findings.extend(
+        host.rule_warnings().into_iter().map(|warning| Finding::new(Warning, "policy", warning)),
+    );
     host.shutdown().await;
     findings
 }
 
 fn withheld_variables(workspace: &Workspace) -> Option<Finding> {
-    let mut withheld = workspace.host_options(None).withheld_variables;
+    let mut withheld = workspace.withheld_variables();
     withheld.retain(|name| env::var_os(name).is_some());
     let first = withheld.first()?;
     let message = format!(

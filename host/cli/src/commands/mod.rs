@@ -1,10 +1,12 @@
 //! One module for each command, and the life of the host that some of them need.
 
+mod audit;
 mod call_input;
 mod config;
 mod doctor;
 mod extension;
 mod findings;
+mod policy;
 mod slash;
 mod tool;
 mod trust;
@@ -14,7 +16,7 @@ use kodelet_host::Host;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    args::{Cli, Command, ConfigCommand, Global, SlashCommand, ToolCommand},
+    args::{Cli, Command, ConfigCommand, Global, PolicyCommand, SlashCommand, ToolCommand},
     exit::Exit,
     terminal::{self, Terminal},
     workspace::Workspace,
@@ -33,6 +35,10 @@ pub async fn run(Cli { global, command }: Cli) -> Result<Exit> {
         }
         Command::Slash(SlashCommand::List) => slash::list(&global).await,
         Command::Slash(SlashCommand::Run { words }) => slash::run(&global, &words).await,
+        Command::Policy(PolicyCommand::Explain(call)) => policy::explain(&global, call).await,
+        Command::Policy(PolicyCommand::Test { file }) => policy::test(&global, &file).await,
+        Command::Policy(PolicyCommand::Replay(filter)) => policy::replay(&global, &filter).await,
+        Command::Audit(arguments) => audit::run(&global, &arguments),
         Command::Trust(arguments) => trust::run(&global, &arguments),
         Command::Config(ConfigCommand::Show) => config::show(&global),
     }
@@ -46,8 +52,14 @@ async fn with_host(
     let terminal = Terminal::open();
     let mut workspace = Workspace::load(global)?;
     workspace.settle_trust(terminal.as_deref()).await?;
-    let host = workspace.host(terminal);
-    while_running(&host, work(&host, &workspace)).await
+    let host = workspace.host(terminal, workspace.specs())?;
+    while_running(&host, async {
+        if workspace.config.are_extensions_enabled() {
+            host.rule_warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+        }
+        work(&host, &workspace).await
+    })
+    .await
 }
 
 /// A signal cancels the work and still shuts down in order. A second one stops waiting for that.

@@ -1,12 +1,15 @@
 use anyhow::Result;
-use kodelet_host::{Call, Caller, Host, Outcome, Snapshot, Status, wire::ToolDefinition};
+use kodelet_host::{
+    Call, Caller, Host, Outcome, Snapshot, Status,
+    wire::{Effect, ToolDefinition},
+};
 use serde::Serialize;
 
 use super::{call_input::CallInput, summary, with_host};
 use crate::{
     args::{CallArgs, Global},
     exit::{Exit, Refused},
-    terminal::{StatusLine, print, print_json, print_json_line, say, table},
+    terminal::{StatusLine, print, print_diff, print_json, print_json_line, say, table},
 };
 
 pub async fn list(global: &Global) -> Result<Exit> {
@@ -18,22 +21,33 @@ pub async fn list(global: &Global) -> Result<Exit> {
     struct Item<'a> {
         #[serde(flatten)]
         definition: &'a ToolDefinition,
-        extension: &'a str,
+        source: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        extension: Option<&'a str>,
     }
     with_host(global, async |host, _| {
         let tools = host.tools();
-        let items = tools
-            .iter()
-            .map(|tool| Item { definition: tool.definition(), extension: tool.extension_id() });
+        let items = tools.iter().map(|tool| Item {
+            definition: tool.definition(),
+            source: tool.source(),
+            extension: tool.extension_id(),
+        });
         if global.json {
             print_json(&Listing { tools: items.collect() })?;
         } else if tools.is_empty() {
             print("No tools found")?;
         } else {
-            let row = |Item { definition, extension }| {
-                [definition.name.clone(), extension.to_owned(), summary(&definition.description)]
+            let row = |Item { definition, source, .. }| {
+                let effect =
+                    serde_json::json!(definition.effect).as_str().unwrap_or_default().to_owned();
+                [
+                    definition.name.clone(),
+                    source.to_owned(),
+                    effect,
+                    summary(&definition.description),
+                ]
             };
-            print(&table(["Name", "From", "Description"], items.map(row)))?;
+            print(&table(["Name", "From", "Effect", "Description"], items.map(row)))?;
         }
         Ok(Exit::Success)
     })
@@ -59,7 +73,15 @@ pub(super) async fn call_on(
     json: bool,
 ) -> Result<Exit> {
     let call = Call::new(Caller::Person, &input.name, input.typed_for(host)?);
-    report(host.call_streaming(call, |snapshot| show_progress(&snapshot, stream, json)).await, json)
+    let mut outcome =
+        host.call_streaming(call, |snapshot| show_progress(&snapshot, stream, json)).await;
+    let shows_diff = host.tool(&input.name).is_some_and(|tool| {
+        tool.extension_id().is_none() && tool.definition().effect == Some(Effect::Write)
+    });
+    if shows_diff && !json {
+        print_diff(&std::mem::take(&mut outcome.content))?;
+    }
+    report(outcome, json)
 }
 
 fn show_progress(snapshot: &Snapshot, stream: bool, json: bool) {

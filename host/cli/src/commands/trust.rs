@@ -6,7 +6,7 @@ use crate::{
     exit::Exit,
     places::Places,
     terminal::{print, print_json},
-    trust::{self, Trust},
+    trust::Trust,
     workspace::Workspace,
 };
 
@@ -22,8 +22,8 @@ pub fn run(global: &Global, arguments: &TrustArgs) -> Result<Exit> {
         workspace.trust.decide(&things, !arguments.deny)?;
         let text = match (things.is_empty(), arguments.deny) {
             (true, _) => format!("{path} supplies nothing that runs."),
-            (false, true) => format!("These will not run in {path}:{}", trust::listed(&things)),
-            (false, false) => format!("These may now run in {path}:{}", trust::listed(&things)),
+            (false, true) => format!("These will not run in {path}:{}", workspace.listed(&things)),
+            (false, false) => format!("These may now run in {path}:{}", workspace.listed(&things)),
         };
         (if arguments.deny { "declined" } else { "trusted" }, things, text)
     };

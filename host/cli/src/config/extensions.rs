@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use kodelet_host::{
-    ExtensionSettings, HostOptions,
+    ExtensionSettings, HostOptions, Sandbox,
     discovery::{Discovery, Filter, Found, Reach, Roots, Selector},
 };
 use serde_json::{Map, Value};
 
-use super::{Config, Scope, Source, layer::Settings, values::List};
+use super::{Config, Scope, Source, sections::Settings, values::List};
 use crate::places::{OWN_FOLDER, Places};
 
 impl Config {
@@ -117,7 +117,7 @@ impl Config {
     pub fn settings_for(&self, extension: &Found, places: &Places) -> ExtensionSettings {
         let is_mandatory = self.mandatory(places).iter().any(|selector| selector.names(extension));
         let mut merged = ExtensionSettings::default();
-        let mut config = Map::new();
+        let (mut config, mut is_confined_firmly) = (Map::new(), false);
         for source in &self.sources {
             // A workspace must not reconfigure the user's guards, nor the user the organisation's.
             let has_say = match source.scope {
@@ -128,6 +128,25 @@ impl Config {
             let own = source.settings_for(extension);
             if let Some(List(granted)) = own.and_then(|settings| settings.env.as_ref()) {
                 merged.granted_variables.clone_from(granted);
+            }
+            // A workspace cannot replace anyone's confinement, nor the user the organisation's.
+            if let Some(confinement) =
+                own.and_then(|settings| settings.sandbox.as_ref()).filter(|_| {
+                    has_say
+                        && (source.scope == Scope::User && !is_confined_firmly
+                            || merged.sandbox.is_none())
+                })
+            {
+                is_confined_firmly |= source.scope == Scope::Organisation;
+                merged.sandbox = Some(Sandbox {
+                    writable: confinement
+                        .write
+                        .iter()
+                        .flat_map(|list| &list.0)
+                        .map(|path| places.resolve(path))
+                        .collect(),
+                    has_network: confinement.network.is_some_and(|flag| flag.0),
+                });
             }
             if !has_say {
                 continue;

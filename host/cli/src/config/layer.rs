@@ -1,24 +1,48 @@
-//! One source of configuration, as written.
+//! One source of configuration.
 
 use std::{collections::BTreeMap, env, path::Path};
 
 use anyhow::{Context, Result};
-use kodelet_host::{OnFailure, nearest};
+use kodelet_host::{
+    CustomTool, nearest,
+    policy::{Mode, Rule, Tier, Verdict},
+};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{
-    values::{Flag, List, Size, Span, Word},
+    sections::{Audit, Custom, Extensions, Profile, Provider, Rules, Shell, WebFetch},
+    values::{Flag, List, Milliseconds, Size, Word, section},
     yaml::Document,
 };
 
 /// Top-level keys that guard something. A slip in one of them is an error, not a warning.
-const SAFETY_KEYS: &[&str] = &["extensions"];
+const SAFETY_KEYS: &[&str] = &[
+    "extensions",
+    "policy",
+    "sandbox",
+    "auto_tier",
+    "confirm_destructive",
+    "allowed_tools",
+    "allowed_commands",
+];
+/// What ends up at the top when a line loses its indentation.
+const INNER_SAFETY_KEYS: &[&str] = &["deny", "ask", "allow", "required"];
+const OTHER_KEYS: &[&str] = &[
+    "allowed_domains_file",
+    "audit",
+    "bash",
+    "command_timeout_ms",
+    "max_file_bytes",
+    "max_tool_output_bytes",
+    "mode",
+    "tools",
+    "web_fetch",
+];
 
 /// Upstream's top-level keys that are accepted and change nothing here.
 const INERT_KEYS: &[&str] = &[
     "aliases",
-    "allowed_domains_file",
     "allowed_reasoning_efforts",
     "anthropic",
     "anthropic_api_access",
@@ -51,6 +75,14 @@ const INERT_KEYS: &[&str] = &[
 
 /// Keys that a variable can set: `KODELET_`, then the key in capitals with `_` for `.`.
 const ENVIRONMENT_KEYS: &[&str] = &[
+    "allowed_commands",
+    "allowed_domains_file",
+    "allowed_tools",
+    "audit.enabled",
+    "auto_tier",
+    "bash.timeout",
+    "command_timeout_ms",
+    "confirm_destructive",
     "extensions.allow",
     "extensions.deny",
     "extensions.enabled",
@@ -59,7 +91,12 @@ const ENVIRONMENT_KEYS: &[&str] = &[
     "extensions.max_output_size",
     "extensions.required",
     "extensions.start_timeout",
+    "max_file_bytes",
+    "max_tool_output_bytes",
+    "mode",
     "openai.api_key_env_var",
+    "sandbox",
+    "web_fetch.enabled",
 ];
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -68,9 +105,36 @@ pub struct Layer {
     #[serde(deserialize_with = "section")]
     pub extensions: Extensions,
     #[serde(deserialize_with = "section")]
+    policy: Rules,
+    pub allowed_tools: Option<List>,
+    pub allowed_commands: Option<List>,
+    pub auto_tier: Option<Word<Tier>>,
+    pub mode: Option<Word<Mode>>,
+    pub sandbox: Option<Flag>,
+    pub confirm_destructive: Option<Flag>,
+    #[serde(deserialize_with = "section")]
+    pub audit: Audit,
+    #[serde(deserialize_with = "section")]
+    tools: Vec<Custom>,
+    #[serde(deserialize_with = "section")]
+    pub bash: Shell,
+    #[serde(deserialize_with = "section")]
+    pub web_fetch: WebFetch,
+    pub allowed_domains_file: Option<String>,
+    pub command_timeout_ms: Option<Milliseconds>,
+    pub max_file_bytes: Option<Size>,
+    pub max_tool_output_bytes: Option<Size>,
+    #[serde(deserialize_with = "section")]
     pub openai: Provider,
     #[serde(deserialize_with = "section")]
     pub profiles: BTreeMap<String, Option<Profile>>,
+
+    /// `policy`, checked.
+    #[serde(skip)]
+    pub rules: Vec<Rule>,
+    /// `tools`, checked, each with its command.
+    #[serde(skip)]
+    pub custom_tools: Vec<(CustomTool, String)>,
     /// Present in the file, and not acted on.
     #[serde(skip)]
     pub inert_keys: Vec<String>,
@@ -79,84 +143,57 @@ pub struct Layer {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Extensions {
-    pub enabled: Option<Flag>,
-    pub local_dir: Option<String>,
-    pub global_dir: Option<String>,
-    pub max_output_size: Option<Size>,
-    pub start_timeout: Option<Span>,
-    pub allow: Option<List>,
-    pub deny: Option<List>,
-    pub required: Option<List>,
-    #[serde(deserialize_with = "section")]
-    pub tools: BTreeMap<String, Option<ToolSwitch>>,
-    #[serde(deserialize_with = "section")]
-    pub settings: BTreeMap<String, Option<Settings>>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ToolSwitch {
-    pub enabled: Option<Flag>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    pub config: Option<Map<String, Value>>,
-    pub env: Option<List>,
-    pub on_failure: Option<Word<OnFailure>>,
-    pub start_timeout: Option<Span>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct Provider {
-    pub api_key_env_var: Option<String>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct Profile {
-    #[serde(deserialize_with = "section")]
-    pub openai: Provider,
-}
-
-/// A key with nothing under it, such as after its lines were commented out, is an empty section.
-fn section<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
-}
-
 impl Layer {
     pub fn read(path: &Path) -> Result<Self> {
         let mut document = Document::read(path)?;
         let (mut inert_keys, mut warnings) = (Vec::new(), Vec::new());
         for key in document.top_level_keys()? {
             let name = key.name.as_str();
-            if SAFETY_KEYS.contains(&name) {
-                continue;
-            }
-            if !INERT_KEYS.contains(&name) {
-                let section = name.split('.').next().unwrap_or(name);
-                if let Some(near) = nearest(section, SAFETY_KEYS.iter().copied()) {
-                    let problem = format!(
-                        "unknown key `{name}`; did you mean `{near}`, with its keys indented below it?"
-                    );
-                    return Err(document.fault(Some(key.line), &problem));
+            if INERT_KEYS.contains(&name) {
+                inert_keys.push(key.name);
+            } else if INNER_SAFETY_KEYS.contains(&name) {
+                return Err(document.fault(
+                    Some(key.line),
+                    &format!("`{name}` belongs under `policy` or `extensions`; indent it"),
+                ));
+            } else if !SAFETY_KEYS.contains(&name) && !OTHER_KEYS.contains(&name) {
+                if let Some(near) =
+                    nearest(name.split('.').next().unwrap_or(name), SAFETY_KEYS.iter().copied())
+                {
+                    return Err(document.fault(
+                        Some(key.line),
+                        &format!("unknown key `{name}`; did you mean `{near}`?"),
+                    ));
                 }
                 warnings.push(format!(
                     ":{}: unknown key `{name}` is ignored; check its spelling",
                     key.line
                 ));
-                continue;
             }
-            inert_keys.push(key.name);
         }
-        Ok(Self { inert_keys, warnings, ..document.parse()? })
+        let mut layer = Self { inert_keys, warnings, ..document.parse()? };
+        let Rules { deny, ask, allow } = std::mem::take(&mut layer.policy);
+        for (verdict, rules) in
+            [(Verdict::Deny, deny), (Verdict::Ask, ask), (Verdict::Allow, allow)]
+        {
+            for written in rules {
+                let line = written.referenced.line();
+                let rule =
+                    Rule::parse(verdict, &written.value, format!("{}:{line}", path.display()));
+                layer
+                    .rules
+                    .push(rule.map_err(|error| document.fault(Some(line), &error.to_string()))?);
+            }
+        }
+        for tool in std::mem::take(&mut layer.tools) {
+            let (line, name, command) =
+                (tool.name.referenced.line(), tool.name.value.clone(), tool.command.clone());
+            let tool = custom_tool(tool).map_err(|problem| {
+                document.fault(Some(line), &format!("tool `{name}`: {problem}"))
+            })?;
+            layer.custom_tools.push((tool, command));
+        }
+        Ok(layer)
     }
 
     /// One layer for each variable that is set, with the variable's name.
@@ -177,17 +214,54 @@ impl Layer {
 
     /// Takes out what a workspace may never set, and returns the keys.
     pub fn confine_to_workspace(&mut self) -> Vec<String> {
-        let mut removed = Vec::new();
-        let mut note = |was_set: bool, key: String| removed.extend(was_set.then_some(key));
-        note(self.extensions.global_dir.take().is_some(), "extensions.global_dir".to_owned());
+        let is_off = |flag: &mut Flag| !flag.0;
+        let mut removed: Vec<String> = [
+            ("extensions.global_dir", self.extensions.global_dir.take().is_some()),
+            ("auto_tier", self.auto_tier.take().is_some()),
+            ("sandbox", self.sandbox.take_if(is_off).is_some()),
+            ("confirm_destructive", self.confirm_destructive.take_if(is_off).is_some()),
+            ("audit.enabled", self.audit.enabled.take_if(is_off).is_some()),
+            ("audit.max_size", self.audit.max_size.take().is_some()),
+            ("audit.keep", self.audit.keep.take().is_some()),
+            ("bash.env", self.bash.env.take().is_some()),
+            ("web_fetch.enabled", self.web_fetch.enabled.take_if(|flag| flag.0).is_some()),
+            ("web_fetch.allow_private", self.web_fetch.allow_private.take().is_some()),
+            ("allowed_domains_file", self.allowed_domains_file.take().is_some()),
+        ]
+        .into_iter()
+        .filter_map(|(key, was_set)| was_set.then(|| key.to_owned()))
+        .collect();
         for (id, settings) in &mut self.extensions.settings {
             let Some(settings) = settings else { continue };
-            note(settings.env.take().is_some(), format!("extensions.settings.{id}.env"));
-            note(
-                settings.on_failure.take().is_some(),
-                format!("extensions.settings.{id}.on_failure"),
+            removed.extend(settings.env.take().map(|_| format!("extensions.settings.{id}.env")));
+            removed.extend(
+                settings.on_failure.take().map(|_| format!("extensions.settings.{id}.on_failure")),
             );
         }
         removed
     }
+}
+
+fn custom_tool(
+    Custom { name, description, command, args, mutating }: Custom,
+) -> Result<CustomTool, String> {
+    let arguments = args.unwrap_or_default().0;
+    let is_plain = |name: &String| {
+        (1..=64).contains(&name.len())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+    };
+    if let Some(odd) = arguments.iter().chain([&name.value]).find(|name| !is_plain(name)) {
+        return Err(format!("`{odd}` may have only letters, digits, `_` and `-`"));
+    }
+    if description.trim().is_empty() || command.trim().is_empty() {
+        return Err("its description and command must not be empty".to_owned());
+    }
+    CustomTool::new(
+        name.value,
+        description,
+        &command,
+        arguments,
+        mutating.is_none_or(|flag| flag.0),
+    )
+    .map_err(|error| error.to_string())
 }

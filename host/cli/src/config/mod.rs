@@ -2,15 +2,19 @@
 
 mod extensions;
 mod layer;
+mod policy;
+mod sections;
 mod values;
 mod yaml;
 
 use std::{env, path::PathBuf};
 
 use anyhow::{Result, bail};
+use kodelet_host::policy::{Mode, Tier};
 use serde::Serialize;
 
 use self::{layer::Layer, values::Flag};
+pub use self::{values::Word, yaml::Document};
 use crate::{
     args::Global,
     places::{Places, WORKSPACE_CONFIG},
@@ -35,6 +39,8 @@ pub struct Source {
     pub scope: Scope,
     /// A file, a variable or a flag.
     pub origin: String,
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
     #[serde(skip)]
     pub layer: Layer,
 }
@@ -71,15 +77,24 @@ impl Config {
             (Scope::User, own_file),
         ] {
             if let Some(path) = path {
-                config.add(scope, path.display().to_string(), Layer::read(&path)?);
+                config.add(
+                    scope,
+                    path.display().to_string(),
+                    Some(path.clone()),
+                    Layer::read(&path)?,
+                );
             }
         }
         for (variable, layer) in Layer::from_environment()? {
-            config.add(Scope::User, variable, layer);
+            config.add(Scope::User, variable, None, layer);
         }
         config.add_flag(global.no_extensions, "--no-extensions", |layer| {
             layer.extensions.enabled = Some(Flag(false))
         });
+        config.add_flag(global.yolo, "--yolo", |layer| layer.auto_tier = Some(Word(Tier::Full)));
+        config.add_flag(global.plan, "--plan", |layer| layer.mode = Some(Word(Mode::Plan)));
+        config
+            .add_flag(global.no_sandbox, "--no-sandbox", |layer| layer.sandbox = Some(Flag(false)));
         Ok(config)
     }
 
@@ -96,7 +111,7 @@ impl Config {
         providers.filter_map(|provider| provider.api_key_env_var.clone()).collect()
     }
 
-    fn add(&mut self, scope: Scope, origin: String, mut layer: Layer) {
+    fn add(&mut self, scope: Scope, origin: String, path: Option<PathBuf>, mut layer: Layer) {
         if scope == Scope::Workspace {
             for key in layer.confine_to_workspace() {
                 layer
@@ -107,14 +122,14 @@ impl Config {
         for warning in &layer.warnings {
             tracing::warn!("{origin}{warning}");
         }
-        self.sources.push(Source { scope, origin, layer });
+        self.sources.push(Source { scope, origin, path, layer });
     }
 
     fn add_flag(&mut self, is_given: bool, flag: &str, set: impl FnOnce(&mut Layer)) {
         if is_given {
             let mut layer = Layer::default();
             set(&mut layer);
-            self.add(Scope::User, flag.to_owned(), layer);
+            self.add(Scope::User, flag.to_owned(), None, layer);
         }
     }
 
@@ -123,7 +138,7 @@ impl Config {
         self.sources.iter().rev().find_map(|source| get(&source.layer))
     }
 
-    fn in_scope(&self, scope: Scope) -> impl DoubleEndedIterator<Item = &Source> {
+    pub fn in_scope(&self, scope: Scope) -> impl DoubleEndedIterator<Item = &Source> {
         self.sources.iter().filter(move |source| source.scope == scope)
     }
 }

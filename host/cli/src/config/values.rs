@@ -19,6 +19,10 @@ pub struct Size(pub usize);
 #[derive(Debug, Clone, Copy)]
 pub struct Span(pub Duration);
 
+/// Milliseconds, or a time such as `2m`. Never zero.
+#[derive(Debug, Clone, Copy)]
+pub struct Milliseconds(pub Duration);
+
 /// One of a few words, in any letter case.
 #[derive(Debug, Clone, Copy)]
 pub struct Word<T>(pub T);
@@ -64,6 +68,15 @@ impl FromStr for Span {
     }
 }
 
+impl FromStr for Milliseconds {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let unit = if text.bytes().all(|byte| byte.is_ascii_digit()) { "ms" } else { "" };
+        format!("{text}{unit}").parse().map(|Span(span)| Self(span))
+    }
+}
+
 impl<T: DeserializeOwned> FromStr for Word<T> {
     type Err = String;
 
@@ -105,7 +118,7 @@ macro_rules! scalars {
     )*};
 }
 
-scalars!(Flag, Size, Span);
+scalars!(Flag, Milliseconds, Size, Span);
 
 impl<'de, T: DeserializeOwned> Deserialize<'de> for Word<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -144,4 +157,11 @@ impl<'de> Deserialize<'de> for List {
                 .collect(),
         ))
     }
+}
+
+/// A key with nothing under it, such as after its lines were commented out, is an empty section.
+pub fn section<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }

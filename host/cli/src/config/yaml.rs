@@ -38,6 +38,10 @@ impl<'a> Document<'a> {
         Ok(Self { path, text: text.trim_start_matches('\u{feff}').to_owned() })
     }
 
+    pub fn is_list(&mut self) -> bool {
+        self.parse::<Vec<IgnoredAny>>().is_ok()
+    }
+
     /// The keys at the top, in lower case, as [`parse`](Self::parse) will then see them.
     pub fn top_level_keys(&mut self) -> Result<Vec<Key>> {
         let Keys(keys) = self.parse()?;

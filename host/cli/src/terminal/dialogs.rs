@@ -1,8 +1,8 @@
-//! Extensions' dialogs and the pipeline's approvals, as prompts on the terminal.
+//! Extensions' dialogs, as prompts on the terminal.
 
 use futures_util::future::BoxFuture;
 use kodelet_host::{
-    Approval, ApprovalRequest, Approver, Dialog, UserInterface,
+    Dialog, UserInterface,
     wire::{ConfirmRequest, DialogResponse, DialogStatus, InputRequest, SelectRequest},
 };
 
@@ -99,25 +99,5 @@ impl Speaker<'_> {
                 return Some(choice.clone());
             }
         }
-    }
-}
-
-impl Approver for Terminal {
-    fn approve<'a>(&'a self, request: ApprovalRequest<'a>) -> BoxFuture<'a, Approval> {
-        Box::pin(async move {
-            let mut situation = format!("{} needs your approval:", inert_line(request.tool));
-            for question in request.questions {
-                situation += &format!(
-                    "\n  {} ({})",
-                    inert_line(&question.reason),
-                    inert_line(&question.decided_by)
-                );
-            }
-            situation += &format!("\nInput: {}", request.input.on_one_line().as_str());
-            match self.yes_or_no(&situation, "Run it?").await {
-                Some(true) => Approval::Once,
-                _ => Approval::Declined,
-            }
-        })
     }
 }

@@ -1,6 +1,8 @@
 //! Everything that is written for a person, and every question put to one.
 
+mod approval;
 mod dialogs;
+mod diff;
 pub mod log;
 mod prompt;
 mod status_line;
@@ -47,9 +49,21 @@ pub fn say(text: &str) {
 
 /// Data on standard output: exact for a pipe, inert for a terminal, and ending in a newline.
 pub fn print(text: &str) -> Result<()> {
+    write_out(&if io::stdout().is_terminal() { inert(text) } else { text.into() })
+}
+
+/// Like [`print`], in colour on a terminal.
+pub fn print_diff(text: &str) -> Result<()> {
+    if io::stdout().is_terminal() {
+        write_out(&diff::coloured_diff(text, &io::stdout()))
+    } else {
+        write_out(text)
+    }
+}
+
+fn write_out(text: &str) -> Result<()> {
     StatusLine::clear();
     let mut stdout = io::stdout().lock();
-    let text = if stdout.is_terminal() { inert(text) } else { text.into() };
     let ending = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
     match write!(stdout, "{text}{ending}").and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

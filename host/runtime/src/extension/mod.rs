@@ -1,6 +1,7 @@
 //! The supervisor of one extension: it starts it on demand, notices its end, and paces restarts.
 
 mod check;
+mod confine;
 mod diagnose;
 mod failure;
 pub(crate) mod fingerprint;

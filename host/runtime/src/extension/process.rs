@@ -16,11 +16,13 @@ use tokio::{
 };
 
 use super::{
-    Failure, diagnose,
+    Failure,
+    confine::confine,
+    diagnose,
     lifeline::Lifeline,
     log::{Log, StderrReader},
 };
-use crate::{ExtensionSettings, HostOptions, Program};
+use crate::{ExtensionSpec, HostOptions, Program};
 
 /// How long a process has to leave after its input ends, and again after SIGTERM.
 const EXIT_GRACE: Duration = Duration::from_millis(500);
@@ -39,7 +41,7 @@ pub(super) struct Process {
 impl Process {
     pub fn spawn(
         program: &Program,
-        settings: &ExtensionSettings,
+        ExtensionSpec { id, settings, .. }: &ExtensionSpec,
         options: &HostOptions,
         log: &Arc<Log>,
     ) -> Result<(Self, Transport), Failure> {
@@ -59,6 +61,10 @@ impl Process {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
+        if let Some(sandbox) = &settings.sandbox {
+            confine(&mut command, sandbox, &options.state.data_dir(id))
+                .map_err(Failure::Unrunnable)?;
+        }
         let (mut child, group) = Lifeline::spawn(&mut command)
             .map_err(|error| Failure::Unrunnable(diagnose::spawn_error(&program.path, &error)))?;
         let (Some(stdin), Some(stdout), Some(stderr)) =

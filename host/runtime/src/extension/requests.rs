@@ -28,7 +28,7 @@ impl Handler for Requests {
         let reason = || Some(NO_PERSISTENT_UI.to_owned());
         match message.method() {
             ToolUpdateRequest::METHOD => match updates_for(&message, &responder) {
-                Ok((updates, snapshot)) => updates.offer(snapshot, Some(responder)),
+                Ok((updates, snapshot)) => updates.offer(snapshot.into(), Some(responder)),
                 Err(error) => responder.fail(error),
             },
             InputRequest::METHOD => self.dialog(&message, responder, Dialog::Input),

@@ -57,8 +57,7 @@ impl Session {
             Launch::Unavailable(reason) => return Err(Failure::Unrunnable(reason.clone())),
             Launch::Connect(connect) => (connect(), None),
             Launch::Program(program) => {
-                let (process, transport) =
-                    Process::spawn(program, &spec.settings, &shared.options, log)?;
+                let (process, transport) = Process::spawn(program, spec, &shared.options, log)?;
                 (transport, Some(process))
             }
         };
@@ -201,6 +200,8 @@ fn capabilities(shared: &Shared) -> Capabilities {
             observers: true,
             ask: true,
             fail_closed: true,
+            effects: true,
+            parsed_calls: true,
             ..Additions::default()
         },
         ..Capabilities::default()

@@ -9,7 +9,7 @@ use kodelet_protocol::{
 use serde::Deserialize;
 
 use super::{Outcome, Passage, Status, execute::check_depth};
-use crate::{Failure, events::encode};
+use crate::{Failure, ToolEntry, events::encode, registry::Provider};
 
 const BLOCKED_PREFIX: &str = "blocked by extension: ";
 
@@ -24,24 +24,26 @@ impl Passage<'_> {
             timestamp: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             ..ToolOutput::default()
         };
+        let has_run = outcome.status == Status::Ok || self.trail.execution_time.is_some();
         if outcome.status == Status::Blocked {
             let reason = outcome.reason.clone().unwrap_or_default();
             output.error = Some(format!("{BLOCKED_PREFIX}{reason}"));
             output.metadata_type = Some(BlockedMetadata::TYPE.to_owned());
             output.metadata =
                 Some(encode(&BlockedMetadata { tool_name: self.name.clone(), reason }));
-        } else if let Some(tool) = self
-            .tool
-            .as_ref()
-            .filter(|_| outcome.status == Status::Ok || self.execution_time.is_some())
+        } else if outcome.metadata.is_some() {
+            output.metadata_type = Some(self.name.clone());
+            output.metadata.clone_from(&outcome.metadata);
+        } else if let Some(extension) =
+            self.tool.as_ref().and_then(ToolEntry::extension_id).filter(|_| has_run)
         {
             output.metadata_type = Some(ExtensionToolMetadata::TYPE.to_owned());
             output.metadata = Some(encode(&ExtensionToolMetadata {
-                extension_id: tool.extension_id().to_owned(),
+                extension_id: extension.to_owned(),
                 tool_name: self.name.clone(),
                 output: outcome.content.clone(),
                 data: outcome.data.clone(),
-                execution_time: self.execution_time.unwrap_or_default().as_nanos() as u64,
+                execution_time: self.trail.execution_time.unwrap_or_default().as_nanos() as u64,
                 truncated: false,
             }));
         }
@@ -71,8 +73,13 @@ impl Passage<'_> {
             Some(ExtensionToolMetadata::TYPE | BlockedMetadata::TYPE)
         );
         let other_metadata = output.metadata.as_ref().filter(|_| !is_known_shape);
-        let content =
-            text.output.or(text.content).or_else(|| Some(other_metadata?.as_str().to_owned()));
+        let is_own_shape = output.metadata_type.as_ref().is_none_or(|kind| *kind == self.name);
+        let content = match (self.tool.as_ref().map(|tool| &tool.provider), other_metadata) {
+            (Some(Provider::Native(native)), Some(metadata)) if is_own_shape => {
+                Some(native.render(metadata).map_err(nonsense)?)
+            }
+            _ => text.output.or(text.content).or_else(|| Some(other_metadata?.as_str().to_owned())),
+        };
         let error = output.error.filter(|error| !error.is_empty());
         let error = error
             .map(|error| error.strip_prefix(BLOCKED_PREFIX).map_or(error.clone(), str::to_owned));

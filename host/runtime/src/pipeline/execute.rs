@@ -9,8 +9,14 @@ use kodelet_protocol::{
     wire::{Attachment, ExecuteTool, ToolExecutionResult, ToolResult},
 };
 
-use super::{Outcome, Passage, Permit, Snapshot, Status, Updates};
-use crate::{Failure, registration::timeout_from};
+use super::{Outcome, Passage, Snapshot, Status, Updates, approve::Admitted};
+use crate::{
+    Failure,
+    extension::Extension,
+    registration::timeout_from,
+    registry::Provider,
+    tool::{Done, Permit, Plan, Tool},
+};
 
 const DEFAULT_TIMEOUT_IN_SEC: f64 = 600.0;
 const MAX_ATTACHMENTS: usize = 8;
@@ -18,13 +24,31 @@ const MAX_ATTACHMENTS: usize = 8;
 impl Passage<'_> {
     pub(super) async fn execute(
         &mut self,
-        permit: Permit,
+        admitted: Admitted,
         on_snapshot: &mut (impl FnMut(Snapshot) + Send),
     ) -> Outcome {
         let began = Instant::now();
         let updates = Arc::new(Updates::default());
         let running = async {
-            let outcome = self.run_in_extension(&permit, updates.clone()).await;
+            let (tool, plan) = admitted.open();
+            let outcome = match (&tool.provider, plan) {
+                (Provider::Extension(extension), _) => {
+                    let timeout = timeout_from(
+                        tool.definition().timeout_in_sec.unwrap_or(DEFAULT_TIMEOUT_IN_SEC),
+                    );
+                    self.run_in_extension(
+                        extension,
+                        CallOptions { timeout, parent: None, scope: Some(updates.clone()) },
+                    )
+                    .await
+                }
+                (Provider::Native(native), Some(plan)) => {
+                    Box::pin(self.run_here(native, plan, updates.clone())).await
+                }
+                _ => unreachable!(
+                    "a custom tool has become a call of the shell, and that has a plan"
+                ),
+            };
             updates.close();
             outcome
         };
@@ -39,20 +63,32 @@ impl Passage<'_> {
             }
         };
         let (outcome, ()) = join(running, forwarding).await;
-        self.execution_time = Some(began.elapsed());
+        self.trail.execution_time = Some(began.elapsed());
         outcome
     }
 
-    async fn run_in_extension(&self, Permit { tool }: &Permit, updates: Arc<Updates>) -> Outcome {
+    async fn run_here(&self, tool: &Arc<dyn Tool>, plan: Plan, updates: Arc<Updates>) -> Outcome {
+        let (renderer, shared) = (tool.clone(), self.host.shared().clone());
+        let (name, roots) = (self.name.clone(), self.facts.paths.clone());
+        let permit = Permit {
+            publish: Arc::new(move |metadata| {
+                updates.offer(
+                    rendered(&*renderer, Done { metadata: Some(metadata), error: None }),
+                    None,
+                )
+            }),
+            may_read: Arc::new(move |path| shared.policy.may_reveal(&name, &roots, path)),
+        };
+        rendered(&**tool, (plan.run)(permit).await)
+    }
+
+    async fn run_in_extension(&self, extension: &Arc<Extension>, options: CallOptions) -> Outcome {
         let request = ExecuteTool {
             name: self.name.clone(),
             input: self.input.clone(),
             context: self.context.clone(),
         };
-        let timeout =
-            timeout_from(tool.definition().timeout_in_sec.unwrap_or(DEFAULT_TIMEOUT_IN_SEC));
-        let options = CallOptions { timeout, parent: None, scope: Some(updates) };
-        match tool.extension.call(&request, options).await.and_then(outcome_of) {
+        match extension.call(&request, options).await.and_then(outcome_of) {
             Ok(outcome) => outcome,
             Err(Failure::Error(error)) if !error.message.is_empty() => {
                 Outcome::error(error.message)
@@ -61,16 +97,25 @@ impl Passage<'_> {
                 if failure.is_detail_cut()
                     && self.registry.audience::<ToolResult>().hears_of(&self.name) =>
             {
-                let id = tool.extension_id();
+                let id = extension.id();
                 Outcome::error(format!(
                     "extension `{id}` {}; see `kodelet extension logs {id}`",
                     failure.summary()
                 ))
             }
-            Err(failure) => {
-                Outcome::error(format!("extension `{}` {failure}", tool.extension_id()))
-            }
+            Err(failure) => Outcome::error(format!("extension `{}` {failure}", extension.id())),
         }
+    }
+}
+
+fn rendered(tool: &dyn Tool, Done { metadata, error }: Done) -> Outcome {
+    match metadata.as_ref().map(|metadata| tool.render(metadata)).transpose() {
+        Ok(content) => Outcome {
+            content: content.unwrap_or_default(),
+            metadata,
+            ..error.map(Outcome::error).unwrap_or_default()
+        },
+        Err(error) => Outcome::error(format!("the tool cannot show its own output: {error}")),
     }
 }
 

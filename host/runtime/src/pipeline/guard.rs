@@ -6,7 +6,7 @@ use kodelet_protocol::{
     wire::{EventResult, ToolCall, ToolCallDetails},
 };
 
-use super::{CALL_BLOCKED, Passage};
+use super::{CALL_BLOCKED, Passage, Purpose};
 use crate::{Failure, Refusal, ToolEntry, events::encode, registry::Subscriber};
 
 impl Passage<'_> {
@@ -18,7 +18,7 @@ impl Passage<'_> {
         let registry = self.registry.clone();
         let audience = registry.audience::<ToolCall>();
         let verdict = self.run_chain(tool, &audience.handlers).await;
-        if !audience.observers.is_empty() {
+        if !audience.observers.is_empty() && self.purpose == Purpose::Run {
             let covers = |observer: &Subscriber| observer.subscription.covers_tool(&self.name);
             self.host.show_observers(audience, covers, &self.call_payload(false), &self.context);
         }
@@ -40,15 +40,22 @@ impl Passage<'_> {
             if input == self.input {
                 continue;
             }
-            if let Err(faults) = tool.tool.validate(&input) {
-                let failure =
-                    Failure::Nonsense(format!("its rewritten input is invalid: {faults}"));
-                if guard.fails_closed(&failure) {
-                    return Err(Refusal::failed(&guard.extension, "guard", &failure, CALL_BLOCKED));
+            match self.examine(tool, &input) {
+                Ok(facts) => (self.input, self.facts) = (input, facts),
+                Err(faults) => {
+                    let failure =
+                        Failure::Nonsense(format!("its rewritten input is invalid: {faults}"));
+                    if guard.fails_closed(&failure) {
+                        return Err(Refusal::failed(
+                            &guard.extension,
+                            "guard",
+                            &failure,
+                            CALL_BLOCKED,
+                        ));
+                    }
+                    continue;
                 }
-                continue;
             }
-            self.input = input;
             payload = self.call_payload(false);
             last_rewriter = position;
         }
@@ -83,7 +90,7 @@ impl Passage<'_> {
                         extension.label(),
                         format!("extension `{}` asks", extension.id()),
                     ),
-                    reason => Decision::ask(extension.label(), reason),
+                    reason => Decision::ask(extension.label(), reason.to_owned()),
                 });
                 questions.extend(question.filter(|question| !questions.contains(question)));
                 Ok(input)
@@ -100,7 +107,8 @@ impl Passage<'_> {
             name: self.name.clone(),
             call_id: self.id().to_owned(),
             input: self.input.clone(),
-            ..ToolCallDetails::default()
+            commands: self.facts.commands_for_guards(),
+            paths: self.facts.paths_for_guards(),
         };
         encode(&ToolCall { tool, recheck })
     }

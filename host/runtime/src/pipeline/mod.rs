@@ -1,28 +1,33 @@
 //! The one path that every tool call takes: resolve, validate, guard, decide, approve, execute,
-//! redact, truncate.
+//! redact, truncate, audit.
 
+mod approve;
 mod envelope;
 mod execute;
+mod facts;
 mod guard;
+mod judge;
 mod outcome;
 mod redact;
+mod trail;
 mod truncate;
 mod updates;
 
-use std::{
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::sync::{Arc, OnceLock};
 
-use kodelet_policy::Decision;
+use kodelet_policy::{Decision, Ruling};
 use kodelet_protocol::{
     RawJson,
-    wire::{CallContext, ToolCall, ToolResult},
+    wire::{CallContext, Subscription, ToolResult},
 };
 
-pub use self::outcome::{Call, Caller, Outcome, Snapshot, Status};
+pub use self::outcome::{Call, Caller, Explanation, Outcome, Snapshot, Status};
 pub(crate) use self::updates::Updates;
-use crate::{Approval, ApprovalRequest, Host, Refusal, ToolEntry, nearest, registry::Registry};
+use self::{facts::Facts, trail::Trail};
+use crate::{
+    Host, Refusal, ToolEntry,
+    registry::{Audience, Registry},
+};
 
 const CALL_BLOCKED: &str = "the call was blocked";
 
@@ -38,30 +43,35 @@ impl Host {
         call: Call,
         mut on_snapshot: impl FnMut(Snapshot) + Send,
     ) -> Outcome {
-        let mut passage = Passage {
-            host: self,
-            registry: self.registry(),
-            id: call.id.map_or_else(OnceLock::new, OnceLock::from),
-            context: call.context.unwrap_or_else(|| self.context().clone()),
-            name: call.name,
-            input: call.input,
-            caller: call.caller,
-            tool: None,
-            execution_time: None,
-        };
+        let mut passage = Passage::new(self, call, Purpose::Run);
         let mut outcome = match passage.admit().await {
-            Ok(permit) => passage.execute(permit, &mut on_snapshot).await,
+            Ok(admitted) => passage.execute(admitted, &mut on_snapshot).await,
             Err(Stop::Invalid(reason)) => Outcome::error(reason),
             Err(Stop::Refused(refusal)) => Box::pin(passage.report_refusal(refusal)).await,
         };
         passage.refresh_registry();
         if outcome.status != Status::Blocked
-            && passage.registry.audience::<ToolResult>().hears_of(&passage.name)
+            && passage.is_heard_by(passage.registry.audience::<ToolResult>())
         {
             outcome = Box::pin(passage.redact_result(outcome)).await;
         }
-        truncate::fit(&mut outcome, self.options().max_output_size);
+        passage.truncate(&mut outcome);
+        passage.trail.ended(&outcome);
         outcome
+    }
+
+    /// Decides a call with the real rules and guards. Nothing runs, nobody is asked, and neither
+    /// observers nor the audit log hear of it.
+    pub async fn explain(&self, call: Call) -> Explanation {
+        let mut passage = Passage::new(self, call, Purpose::Explain);
+        let ruling = passage.judge().await.unwrap_or_else(|stop| Ruling::Deny(stop.decision()));
+        let decision = ruling.decision().clone();
+        let further_questions = if let Ruling::Ask(mut questions) = ruling {
+            questions.split_off(1)
+        } else {
+            Vec::new()
+        };
+        Explanation { decision, further_questions, input: passage.input.clone() }
     }
 }
 
@@ -69,15 +79,26 @@ impl Host {
 struct Passage<'a> {
     host: &'a Host,
     registry: Arc<Registry>,
+    purpose: Purpose,
     id: OnceLock<String>,
     context: Arc<CallContext>,
+    caller: Caller,
+    /// Of the tool that will run. A custom tool becomes a call of `bash`.
     name: String,
+    /// The custom tool that it was.
+    custom_name: Option<String>,
     /// As the guards have rewritten it so far.
     input: RawJson,
-    caller: Caller,
+    /// What `input` touches.
+    facts: Facts,
     tool: Option<ToolEntry>,
-    /// Set once the tool has run.
-    execution_time: Option<Duration>,
+    trail: Trail,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Run,
+    Explain,
 }
 
 /// Why a call does not reach its tool.
@@ -92,94 +113,67 @@ impl From<Refusal> for Stop {
     }
 }
 
-/// Proof that a call has passed every check. Only [`Passage::admit`] makes one.
-struct Permit {
-    tool: ToolEntry,
+impl Stop {
+    fn decision(&self) -> Decision {
+        match self {
+            Self::Invalid(reason) => Decision::deny(Explanation::INVALID, reason.clone()),
+            Self::Refused(refusal) => Decision {
+                is_failure: refusal.is_failure,
+                ..Decision::deny(refusal.decided_by.clone(), refusal.reason.clone())
+            },
+        }
+    }
 }
 
-impl Passage<'_> {
+impl<'a> Passage<'a> {
+    fn new(host: &'a Host, call: Call, purpose: Purpose) -> Self {
+        Self {
+            host,
+            registry: host.registry(),
+            purpose,
+            id: call.id.map_or_else(OnceLock::new, OnceLock::from),
+            context: call.context.unwrap_or_else(|| host.context().clone()),
+            caller: call.caller,
+            name: call.name,
+            custom_name: None,
+            trail: Trail::new(call.input.clone()),
+            input: call.input,
+            facts: Facts::default(),
+            tool: None,
+        }
+    }
+
     fn id(&self) -> &str {
         self.id.get_or_init(|| {
             format!("call_{}_{}", std::process::id(), self.host.shared().next_serial())
         })
     }
 
+    /// The name that the caller used.
+    fn called_name(&self) -> &str {
+        self.custom_name.as_ref().unwrap_or(&self.name)
+    }
+
+    /// The name under which a subscriber hears of this call's output, if it does.
+    fn name_for(&self, subscription: &Subscription) -> Option<&str> {
+        [&self.name]
+            .into_iter()
+            .chain(&self.custom_name)
+            .find(|name| subscription.covers_tool(name))
+            .map(String::as_str)
+    }
+
+    fn is_heard_by(&self, audience: &Audience) -> bool {
+        audience
+            .handlers
+            .iter()
+            .chain(&audience.observers)
+            .any(|s| self.name_for(&s.subscription).is_some())
+    }
+
     fn refresh_registry(&mut self) {
         if !self.host.is_current(&self.registry) {
             self.registry = self.host.registry();
-        }
-    }
-
-    async fn admit(&mut self) -> Result<Permit, Stop> {
-        let tool = self.resolve().await?;
-        tool.tool.validate(&self.input).map_err(|faults| {
-            Stop::Invalid(format!("invalid input for `{}`: {faults}", self.name))
-        })?;
-        let mut questions = Vec::new();
-        if self.registry.audience::<ToolCall>().hears_of(&self.name) {
-            questions = Box::pin(self.consult_guards(&tool)).await?;
-        }
-        if self.caller == Caller::Model {
-            questions.extend(self.registry.strangers.iter().map(|extension| {
-                let reason =
-                    format!("extension `{}` has never started, and may be a guard", extension.id());
-                Decision::ask(extension.label(), reason)
-            }));
-        }
-        if !questions.is_empty() {
-            Box::pin(self.seek_approval(questions)).await?;
-        }
-        Ok(Permit { tool })
-    }
-
-    /// Starts whatever the call depends on first, because a new process may register new guards.
-    async fn resolve(&mut self) -> Result<ToolEntry, Stop> {
-        self.host.require_indispensable(&self.registry, CALL_BLOCKED).await?;
-        if let Some(entry) = self.registry.tool(&self.name)
-            && !entry.extension.is_running()
-        {
-            // A failure is reported on execution, once the guards have had their say.
-            let _ = entry.extension.session().await;
-        }
-        self.refresh_registry();
-        let name = &self.name;
-        let Some(entry) = self.registry.tool(name) else {
-            if self.host.options().disabled_tools.contains(name) {
-                let reason =
-                    format!("tool `{name}` is switched off by `extensions.tools.{name}.enabled`");
-                return Err(Refusal::plain("settings", reason).into());
-            }
-            let known = self.registry.tools.iter().map(|entry| entry.definition().name.as_str());
-            let hint = nearest(name, known).map(|near| format!("; did you mean `{near}`?"));
-            return Err(Stop::Invalid(format!(
-                "unknown tool `{name}`{}",
-                hint.unwrap_or_default()
-            )));
-        };
-        if let Some(fault) = entry.tool.schema_fault() {
-            return Err(Stop::Invalid(format!("tool `{name}` is unavailable: {fault}")));
-        }
-        self.tool = Some(entry.clone());
-        Ok(entry.clone())
-    }
-
-    async fn seek_approval(&self, questions: Vec<Decision>) -> Result<(), Refusal> {
-        let reasons = questions.iter().map(|question| question.reason.as_str());
-        let reasons = reasons.collect::<Vec<_>>().join("; ");
-        let request =
-            ApprovalRequest { tool: &self.name, input: &self.input, questions: &questions };
-        let Some(approver) = &self.host.options().approver else {
-            let refusal = Refusal::plain(
-                &questions[0].decided_by,
-                "needs a person's approval, and there is nobody to ask".into(),
-            );
-            return Err(Refusal { reason: format!("{}: {reasons}", refusal.summary), ..refusal });
-        };
-        match approver.approve(request).await {
-            Approval::Once => Ok(()),
-            Approval::Declined => {
-                Err(Refusal::plain("user", "the user declined this call".to_owned()))
-            }
         }
     }
 }

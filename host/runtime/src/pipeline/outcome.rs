@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use kodelet_policy::Decision;
 use kodelet_protocol::{
     RawJson,
-    wire::{Attachment, CallContext},
+    wire::{Attachment, CallContext, ToolUpdateRequest},
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
 
@@ -28,9 +29,10 @@ impl Call {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Caller {
-    /// A person typed this very call.
+    /// A person typed this very call, which answers the tier's question and no other.
     Person,
     Model,
 }
@@ -65,6 +67,9 @@ pub struct Outcome {
     /// Something was cut or left out for its size.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub truncated: bool,
+    /// What `content` was made from, for a tool in this process.
+    #[serde(skip)]
+    pub(super) metadata: Option<RawJson>,
 }
 
 impl Outcome {
@@ -74,6 +79,12 @@ impl Outcome {
 
     pub fn blocked(decided_by: String, reason: String) -> Self {
         Self { status: Status::Blocked, decided_by: Some(decided_by), ..Self::error(reason) }
+    }
+}
+
+impl From<ToolUpdateRequest> for Outcome {
+    fn from(ToolUpdateRequest { content, data }: ToolUpdateRequest) -> Self {
+        Self { content, data, ..Self::default() }
     }
 }
 
@@ -92,4 +103,22 @@ pub struct Snapshot {
     /// The tool made progress, but no redactor vouches for what it said.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub withheld: bool,
+}
+
+/// What would become of a call.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub decision: Decision,
+    /// When the verdict is `ask`: whoever else wants a person to look.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub further_questions: Vec<Decision>,
+    /// After the guards' rewrites.
+    pub input: RawJson,
+}
+
+impl Explanation {
+    /// Who decides against an unknown tool, or input that does not fit its schema.
+    pub const INVALID: &str = "validation";
 }

@@ -2,11 +2,11 @@
 
 use kodelet_protocol::{
     RawJson,
-    wire::{EventResult, ToolResult, ToolResultDetails, ToolUpdate, ToolUpdateRequest},
+    wire::{EventResult, ToolResult, ToolResultDetails, ToolUpdate},
 };
 use serde_json::Value;
 
-use super::{Outcome, Passage, Snapshot, execute::check_depth, truncate};
+use super::{Outcome, Passage, Snapshot, execute::check_depth};
 use crate::{
     Refusal,
     events::encode,
@@ -30,33 +30,44 @@ impl Passage<'_> {
     }
 
     /// `None` when the snapshot must be withheld.
-    pub(super) async fn redact_update(&self, update: ToolUpdateRequest) -> Option<Snapshot> {
+    pub(super) async fn redact_update(&self, update: Outcome) -> Option<Snapshot> {
         let registry = self.host.registry();
         let audience = registry.audience::<ToolUpdate>();
+        let covers = |subscriber: &&Subscriber| self.name_for(&subscriber.subscription).is_some();
         let sees_updates = |redactor: &Subscriber| {
-            audience.handlers_for(&self.name).any(|h| h.extension.id() == redactor.extension.id())
+            audience
+                .handlers
+                .iter()
+                .filter(covers)
+                .any(|h| h.extension.id() == redactor.extension.id())
         };
-        if !registry.audience::<ToolResult>().handlers_for(&self.name).all(sees_updates) {
+        if !registry.audience::<ToolResult>().handlers.iter().filter(covers).all(sees_updates) {
             return None;
         }
         check_depth(&update.data).ok()?;
-        let outcome = Outcome { content: update.content, data: update.data, ..Outcome::default() };
         let mut outcome = self
-            .redact(audience, outcome)
+            .redact(audience, update)
             .await
             .inspect_err(|refusal| tracing::warn!("{refusal}"))
             .ok()?;
-        truncate::fit(&mut outcome, self.host.options().max_output_size);
+        self.truncate(&mut outcome);
         Some(Snapshot { content: outcome.content, data: outcome.data, withheld: false })
     }
 
     async fn redact(&self, audience: &Audience, mut outcome: Outcome) -> Result<Outcome, Refusal> {
-        if !audience.hears_of(&self.name) {
+        if !self.is_heard_by(audience) {
             return Ok(outcome);
         }
-        let mut payload = self.output_payload(self.envelope(&outcome));
-        for redactor in audience.handlers_for(&self.name) {
-            let replaced = match self.host.deliver(redactor, &payload, &self.context).await {
+        let mut envelope = self.envelope(&outcome);
+        let mut payload = self.output_payload(&self.name, &envelope);
+        for redactor in &audience.handlers {
+            let Some(name) = self.name_for(&redactor.subscription) else { continue };
+            let renamed = (name != self.name).then(|| self.output_payload(name, &envelope));
+            let replaced = match self
+                .host
+                .deliver(redactor, renamed.as_ref().unwrap_or(&payload), &self.context)
+                .await
+            {
                 Ok(EventResult { output: Some(output), data_checked, .. }) => {
                     self.outcome_from(&output).map(|new| (new, output, data_checked))
                 }
@@ -69,7 +80,8 @@ impl Passage<'_> {
                         new.structured_content = None;
                         output = output.with_member("data", None).unwrap_or_default();
                     }
-                    (outcome, payload) = (new, self.output_payload(output));
+                    (outcome, payload, envelope) =
+                        (new, self.output_payload(&self.name, &output), output);
                 }
                 Err(failure) if redactor.fails_closed(&failure) => {
                     let refusal = Refusal::failed(
@@ -83,14 +95,26 @@ impl Passage<'_> {
                 Err(_) => {}
             }
         }
-        let covers = |observer: &Subscriber| observer.subscription.covers_tool(&self.name);
-        self.host.show_observers(audience, covers, &payload, &self.context);
+        for name in [&self.name]
+            .into_iter()
+            .chain(&self.custom_name)
+            .filter(|_| !audience.observers.is_empty())
+        {
+            let covers =
+                |observer: &Subscriber| self.name_for(&observer.subscription) == Some(name);
+            self.host.show_observers(
+                audience,
+                covers,
+                &self.output_payload(name, &envelope),
+                &self.context,
+            );
+        }
         Ok(outcome)
     }
 
     /// The two output events have the same payload.
-    fn output_payload(&self, output: RawJson) -> RawJson {
-        let (name, call_id) = (self.name.clone(), self.id().to_owned());
+    fn output_payload(&self, name: &str, output: &RawJson) -> RawJson {
+        let (name, call_id, output) = (name.to_owned(), self.id().to_owned(), output.clone());
         encode(&ToolResult {
             tool: ToolResultDetails { name, call_id, input: self.input.clone(), output },
         })

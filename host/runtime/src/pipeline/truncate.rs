@@ -1,14 +1,44 @@
 //! Cuts an outcome to the output limit. It runs last, so that no cut hides a secret from a redactor.
 
-use super::Outcome;
+use super::{Outcome, Passage, Status};
+use crate::{registry::Provider, tool::OutputLimit};
 
 const MARKER: &str = "\n\n[TRUNCATED - Output exceeded extension max output limit]";
 /// A reason is how a person learns what went wrong, so even a tiny limit leaves it this much.
 const MIN_REASON_BYTES: usize = 4 << 10;
 
+impl Passage<'_> {
+    pub(super) fn truncate(&self, outcome: &mut Outcome) {
+        outcome.metadata = None;
+        match self.tool.as_ref().map(|tool| &tool.provider) {
+            Some(Provider::Native(native)) if outcome.status != Status::Blocked => {
+                fit_own(outcome, native.output_limit())
+            }
+            _ => fit(outcome, self.host.options().max_output_size),
+        }
+    }
+}
+
+/// For a tool in this process, whose output is only text.
+fn fit_own(outcome: &mut Outcome, OutputLimit { bytes, keeps_end }: OutputLimit) {
+    let text = &outcome.content;
+    if bytes == 0 || text.len() <= bytes {
+        return;
+    }
+    let end_bytes = if keeps_end { bytes / 2 } else { 0 };
+    let (start, end) = (
+        &text[..text.floor_char_boundary(bytes - end_bytes)],
+        &text[text.ceil_char_boundary(text.len() - end_bytes)..],
+    );
+    let gap = if keeps_end { "\n\n" } else { "" };
+    outcome.content =
+        format!("{start}\n\n[TRUNCATED - the output is over the limit of {bytes} bytes]{gap}{end}");
+    outcome.truncated = true;
+}
+
 /// Everything but attachments shares `limit` bytes; zero is no limit. JSON cannot be cut, so it
 /// is kept whole or dropped, and never takes more than half from the text.
-pub(super) fn fit(outcome: &mut Outcome, limit: usize) {
+fn fit(outcome: &mut Outcome, limit: usize) {
     if limit == 0 {
         return;
     }

@@ -5,18 +5,17 @@ use std::{
     task::{Poll, Waker},
 };
 
-use kodelet_protocol::{
-    peer::Responder,
-    wire::{Accepted, ToolUpdateRequest},
-};
+use kodelet_protocol::{peer::Responder, wire::Accepted};
 use parking_lot::Mutex;
+
+use super::Outcome;
 
 #[derive(Default)]
 pub(crate) struct Updates(Mutex<Slot>);
 
 #[derive(Default)]
 struct Slot {
-    waiting: Option<(ToolUpdateRequest, Option<Responder>)>,
+    waiting: Option<(Outcome, Option<Responder>)>,
     taker: Option<Waker>,
     closed: bool,
 }
@@ -24,9 +23,9 @@ struct Slot {
 impl Updates {
     /// Replaces the waiting snapshot. The sender is answered once its snapshot is taken or
     /// replaced, so a tool that awaits each answer loses none and cannot outrun the redactors.
-    pub fn offer(&self, snapshot: ToolUpdateRequest, responder: Option<Responder>) {
+    pub fn offer(&self, snapshot: Outcome, responder: Option<Responder>) {
         let mut slot = self.0.lock();
-        let stale = slot.waiting.replace((snapshot, responder));
+        let stale = if slot.closed { None } else { slot.waiting.replace((snapshot, responder)) };
         let taker = slot.taker.take();
         drop(slot);
         acknowledge(stale.and_then(|(_, responder)| responder));
@@ -39,7 +38,7 @@ impl Updates {
     }
 
     /// `None` once closed and empty.
-    pub(super) async fn next(&self) -> Option<ToolUpdateRequest> {
+    pub(super) async fn next(&self) -> Option<Outcome> {
         let (snapshot, responder) = poll_fn(|context| {
             let mut slot = self.0.lock();
             if slot.waiting.is_some() || slot.closed {

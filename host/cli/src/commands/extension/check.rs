@@ -28,6 +28,6 @@ pub async fn run(global: &Global, query: &str) -> Result<Exit> {
         }
         found
     };
-    let host = Host::new(workspace.host_options(None), Vec::new());
+    let host = Host::new(workspace.host_options(None)?, Vec::new());
     findings::report(&terminal::log::muted(host.check(&workspace.spec(&found))).await, global.json)
 }

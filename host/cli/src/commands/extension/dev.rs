@@ -49,7 +49,7 @@ pub async fn run(global: &Global, path: &Path) -> Result<Exit> {
         specs[0].tap = Some(tap.clone());
         specs
     };
-    let host = Host::new(workspace.host_options(terminal.clone()), specs(&workspace));
+    let host = workspace.host(terminal.clone(), specs(&workspace))?;
 
     let folders = workspace.watched_folders();
     let mut rebuild = async || {
@@ -81,9 +81,7 @@ async fn build(path: &Path, workspace: &Workspace) -> Result<Program> {
     if !path.is_dir() {
         return program_at(path);
     }
-    let built = Project::open(path)?
-        .build(Profile::Quick, &workspace.host_options(None).withheld_variables)
-        .await?;
+    let built = Project::open(path)?.build(Profile::Quick, &workspace.withheld_variables()).await?;
     Ok(Program { path: built.executable, directory: path.to_owned(), entry: path.to_owned() })
 }
 

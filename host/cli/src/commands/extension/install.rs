@@ -50,7 +50,7 @@ pub async fn run(global: &Global, arguments: InstallArgs) -> Result<Exit> {
     )?;
     let project = source.is_dir().then(|| Project::open(&source)).transpose()?;
     let built = match &project {
-        Some(project) => build(project, &workspace, arguments.yes).await?,
+        Some(project) => build(project, &workspace, global.yolo).await?,
         None => Built { executable: source.clone(), stands_alone: true },
     };
 
@@ -121,7 +121,7 @@ async fn build(project: &Project, workspace: &Workspace, is_approved: bool) -> R
         };
         ensure!(answer == Some(true), Refused("nothing was built or installed".to_owned()));
     }
-    project.build(Profile::Optimised, &workspace.host_options(None).withheld_variables).await
+    project.build(Profile::Optimised, &workspace.withheld_variables()).await
 }
 
 fn stage(
@@ -173,7 +173,7 @@ async fn try_out(
     let program = Program { entry: entry.to_owned(), ..super::program_at(staged)? };
     let spec = workspace.spec(&workspace.as_found(id, program, for_user));
     let id = spec.id.clone();
-    let host = Host::new(workspace.host_options(Terminal::open()), vec![spec]);
+    let host = Host::new(workspace.host_options(Terminal::open())?, vec![spec]);
     let (registration, warnings) =
         terminal::log::muted(async { (host.probe(&id).await, host.warnings()) }).await;
     warnings.iter().for_each(|warning| tracing::warn!("{warning}"));

@@ -132,7 +132,7 @@ pub async fn inspect(global: &Global, query: &str, probe: bool) -> Result<Exit> 
     if !found.status.should_load() || workspace.standing_of(&found) != Standing::Trusted {
         bail!(Refused(format!("extension `{}` may not run ({})", found.id, item.status_text())));
     }
-    let host = Host::new(workspace.host_options(terminal), vec![workspace.spec(&found)]);
+    let host = Host::new(workspace.host_options(terminal)?, vec![workspace.spec(&found)]);
     while_running(&host, async {
         match host.probe(&found.id).await {
             Ok(registration) => show(Item { registration: Some(registration), ..item }),

@@ -1,15 +1,17 @@
-//! Turns a directory, its configuration and the user's trust into a host.
+//! A directory with its configuration, its extensions and what the user trusts in it.
+
+mod hosting;
 
 use std::{
     env,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use anyhow::Result;
 use kodelet_host::{
-    ExtensionSettings, ExtensionSpec, Host, HostOptions, Launch, Program,
+    Program,
     discovery::{Discovery, EXECUTABLE_PREFIX, Found, Source, Status},
+    policy::Verdict,
 };
 
 use crate::{
@@ -18,9 +20,12 @@ use crate::{
     exit::Refused,
     places::Places,
     switches,
-    terminal::Terminal,
-    trust::{self, Standing, Thing, Trust},
+    terminal::{Terminal, inert_line},
+    trust::{Standing, Thing, Trust},
 };
+
+const CUSTOM_TOOL: &str = "custom tool";
+const ALLOW_RULE: &str = "allow rule";
 
 #[derive(Clone)]
 pub struct Workspace {
@@ -50,7 +55,27 @@ impl Workspace {
     /// Everything that the workspace supplies and that would run.
     pub fn things(&self) -> Vec<Thing> {
         let loaded = self.extensions.iter().filter(|extension| extension.status.should_load());
-        loaded.filter_map(|extension| self.thing_for(extension)).collect()
+        let layers = || self.config.in_scope(Scope::Workspace).map(|source| &source.layer);
+        let tools = layers()
+            .flat_map(|layer| &layer.custom_tools)
+            .map(|(tool, _)| Thing::new(CUSTOM_TOOL, &tool.name));
+        let rules =
+            layers().flat_map(|layer| &layer.rules).filter(|rule| rule.verdict == Verdict::Allow);
+        let rules = rules.map(|rule| Thing::new(ALLOW_RULE, &rule.text));
+        loaded.filter_map(|extension| self.thing_for(extension)).chain(tools).chain(rules).collect()
+    }
+
+    /// One indented line for each.
+    pub fn listed(&self, things: &[Thing]) -> String {
+        let tools =
+            || self.config.in_scope(Scope::Workspace).flat_map(|source| &source.layer.custom_tools);
+        let line = |thing: &Thing| match tools()
+            .find(|(tool, _)| *thing == Thing::new(CUSTOM_TOOL, &tool.name))
+        {
+            Some((_, command)) => format!("\n  {thing}: {}", inert_line(command)),
+            None => format!("\n  {thing}"),
+        };
+        things.iter().map(line).collect()
     }
 
     pub fn standing_of(&self, extension: &Found) -> Standing {
@@ -63,7 +88,7 @@ impl Workspace {
 
     fn thing_at(&self, entry: &Path) -> Thing {
         let name = entry.strip_prefix(&self.places.workspace).unwrap_or(entry).to_string_lossy();
-        Thing { kind: "extension".to_owned(), name: name.into_owned() }
+        Thing::new("extension", name)
     }
 
     /// What the user installs or scaffolds is trusted by that act.
@@ -134,7 +159,7 @@ impl Workspace {
         let situation = format!(
             "the workspace {} supplies things that would run with your permissions:{}",
             self.places.workspace.display(),
-            trust::listed(&undecided)
+            self.listed(&undecided)
         );
         let answer = match terminal {
             Some(terminal) => {
@@ -148,67 +173,5 @@ impl Workspace {
             return Err(Refused(format!("{situation}\n{ways}")).into());
         };
         self.trust.decide(&undecided, is_trusted)
-    }
-
-    pub fn host(&self, terminal: Option<Arc<Terminal>>) -> Host {
-        for extension in &self.extensions {
-            if let Status::Ignored(reason) = &extension.status {
-                tracing::warn!("extension `{}` is skipped: {reason}", extension.id);
-            }
-        }
-        Host::new(self.host_options(terminal), self.specs())
-    }
-
-    pub fn host_options(&self, terminal: Option<Arc<Terminal>>) -> HostOptions {
-        let mut options = HostOptions::new(&self.places.workspace, self.places.state());
-        options.max_output_size = self.config.max_output_size();
-        options.disabled_tools = self.config.disabled_tools();
-        options.withheld_variables.extend(self.config.key_variables());
-        options.approver = terminal.clone().map(|terminal| terminal as _);
-        options.interface = terminal.map(|terminal| terminal as _);
-        options
-    }
-
-    pub fn spec(&self, extension: &Found) -> ExtensionSpec {
-        ExtensionSpec {
-            id: extension.id.clone(),
-            launch: Launch::Program(extension.program.clone()),
-            settings: self.config.settings_for(extension, &self.places),
-            tap: None,
-        }
-    }
-
-    pub fn specs(&self) -> Vec<ExtensionSpec> {
-        let runs = |found: &Found| {
-            found.status.should_load() && self.standing_of(found) == Standing::Trusted
-        };
-        let running: Vec<&Found> = self.extensions.iter().filter(|found| runs(found)).collect();
-        let mut specs: Vec<ExtensionSpec> = running.iter().map(|found| self.spec(found)).collect();
-
-        for (scope, selector) in self.config.required(&self.places) {
-            let is_meant = |found: &Found| match scope {
-                Scope::Workspace => selector.covers(found),
-                _ => selector.names(found),
-            };
-            let mut is_present = false;
-            for (spec, _) in specs.iter_mut().zip(&running).filter(|(_, found)| is_meant(found)) {
-                (spec.settings.required, is_present) = (true, true);
-            }
-            let absent = self.extensions.iter().find(|found| is_meant(found));
-            let is_declined =
-                absent.is_some_and(|found| self.standing_of(found) == Standing::Declined);
-            if is_present || is_declined && scope == Scope::Workspace {
-                continue;
-            }
-            let reason = match absent.map(|found| found.status.reason()) {
-                None => "it is not installed",
-                Some(reason) => reason.unwrap_or("this workspace is not trusted"),
-            };
-            specs.push(ExtensionSpec {
-                settings: ExtensionSettings { required: true, ..ExtensionSettings::default() },
-                ..ExtensionSpec::new(selector.to_string(), Launch::Unavailable(reason.to_owned()))
-            });
-        }
-        specs
     }
 }

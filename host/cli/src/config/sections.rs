@@ -1,0 +1,106 @@
+//! The sections of a configuration file, as written.
+
+use std::collections::BTreeMap;
+
+use kodelet_host::OnFailure;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use serde_saphyr::Spanned;
+
+use super::values::{Flag, List, Size, Span, Word, section};
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Extensions {
+    pub enabled: Option<Flag>,
+    pub local_dir: Option<String>,
+    pub global_dir: Option<String>,
+    pub max_output_size: Option<Size>,
+    pub start_timeout: Option<Span>,
+    pub allow: Option<List>,
+    pub deny: Option<List>,
+    pub required: Option<List>,
+    #[serde(deserialize_with = "section")]
+    pub tools: BTreeMap<String, Option<ToolSwitch>>,
+    #[serde(deserialize_with = "section")]
+    pub settings: BTreeMap<String, Option<Settings>>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolSwitch {
+    pub enabled: Option<Flag>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub config: Option<Map<String, Value>>,
+    pub env: Option<List>,
+    pub on_failure: Option<Word<OnFailure>>,
+    pub start_timeout: Option<Span>,
+    pub sandbox: Option<Confinement>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Confinement {
+    pub write: Option<List>,
+    pub network: Option<Flag>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rules {
+    #[serde(deserialize_with = "section")]
+    pub deny: Vec<Spanned<String>>,
+    #[serde(deserialize_with = "section")]
+    pub ask: Vec<Spanned<String>>,
+    #[serde(deserialize_with = "section")]
+    pub allow: Vec<Spanned<String>>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Custom {
+    pub name: Spanned<String>,
+    pub description: String,
+    pub command: String,
+    pub args: Option<List>,
+    pub mutating: Option<Flag>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shell {
+    pub timeout: Option<Span>,
+    pub env: Option<List>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WebFetch {
+    pub enabled: Option<Flag>,
+    pub allow_private: Option<List>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Audit {
+    pub enabled: Option<Flag>,
+    pub max_size: Option<Size>,
+    pub keep: Option<usize>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Provider {
+    pub api_key_env_var: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    #[serde(deserialize_with = "section")]
+    pub openai: Provider,
+}

@@ -1,0 +1,141 @@
+//! Turns a workspace into a host.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use kodelet_host::{
+    ExtensionSettings, ExtensionSpec, Host, HostOptions, Launch, PROVIDER_KEY_VARIABLES,
+    discovery::{Found, Status},
+    files,
+    policy::PolicySettings,
+};
+
+use super::{ALLOW_RULE, CUSTOM_TOOL, Workspace};
+use crate::{
+    config::Scope,
+    terminal::Terminal,
+    trust::{Standing, Thing},
+};
+
+impl Workspace {
+    pub fn host(&self, terminal: Option<Arc<Terminal>>, specs: Vec<ExtensionSpec>) -> Result<Host> {
+        for extension in &self.extensions {
+            if let Status::Ignored(reason) = &extension.status {
+                tracing::warn!("extension `{}` is skipped: {reason}", extension.id);
+            }
+        }
+        Ok(Host::new(self.host_options(terminal)?, specs))
+    }
+
+    pub fn host_options(&self, terminal: Option<Arc<Terminal>>) -> Result<HostOptions> {
+        let Self { config, places, .. } = self;
+        let withheld_variables = self.withheld_variables();
+        let built_in = config.built_in_tools(places, &withheld_variables)?;
+        let switched_off = config
+            .disabled_tools()
+            .into_iter()
+            .map(|name| (format!("extensions.tools.{name}.enabled"), name));
+        let offline = built_in
+            .web_fetch
+            .is_none()
+            .then(|| ("web_fetch.enabled".to_owned(), "web_fetch".to_owned()));
+        let custom_tools = config.sources.iter().flat_map(|source| {
+            let tools = source.layer.custom_tools.iter().map(|(tool, _)| tool);
+            tools.filter(|tool| {
+                source.scope != Scope::Workspace || self.trusts(CUSTOM_TOOL, &tool.name)
+            })
+        });
+        Ok(HostOptions {
+            max_output_size: config.max_output_size(),
+            tools: kodelet_tools::built_in_tools(built_in),
+            custom_tools: custom_tools.cloned().collect(),
+            disabled_tools: switched_off
+                .chain(offline)
+                .map(|(switch, name)| (name, switch))
+                .collect(),
+            policy: self.policy(),
+            audit: config.audit(places),
+            withheld_variables,
+            approver: terminal.clone().map(|terminal| terminal as _),
+            interface: terminal.map(|terminal| terminal as _),
+            ..HostOptions::new(&places.workspace, places.state())
+        })
+    }
+
+    pub fn policy(&self) -> PolicySettings {
+        let policy = self.config.policy(&self.places, |rule| self.trusts(ALLOW_RULE, &rule.text));
+        PolicySettings { protected: self.protected_places(), ..policy }
+    }
+
+    pub fn withheld_variables(&self) -> Vec<String> {
+        PROVIDER_KEY_VARIABLES
+            .iter()
+            .map(|&name| name.to_owned())
+            .chain(self.config.key_variables())
+            .collect()
+    }
+
+    /// Wherever settings and links have put what `.kodelet` would otherwise hold.
+    fn protected_places(&self) -> Vec<PathBuf> {
+        let files = self.config.sources.iter().filter_map(|source| source.path.clone());
+        let folders = [
+            self.root(true),
+            self.root(false),
+            self.places.user_folder(),
+            self.places.state().path().to_owned(),
+        ];
+        let own = files
+            .chain(folders)
+            .chain(["/etc/kodelet".into(), self.places.workspace.join(crate::places::OWN_FOLDER)]);
+        let programs = self
+            .extensions
+            .iter()
+            .flat_map(|found| [found.program.path.clone(), found.program.directory.clone()]);
+        own.map(|path| files::resolve(&self.places.cwd.join(path))).chain(programs).collect()
+    }
+
+    fn trusts(&self, kind: &str, name: &str) -> bool {
+        self.trust.standing(&Thing::new(kind, name)) == Standing::Trusted
+    }
+
+    pub fn spec(&self, extension: &Found) -> ExtensionSpec {
+        ExtensionSpec {
+            settings: self.config.settings_for(extension, &self.places),
+            ..ExtensionSpec::new(&extension.id, Launch::Program(extension.program.clone()))
+        }
+    }
+
+    pub fn specs(&self) -> Vec<ExtensionSpec> {
+        let runs = |found: &Found| {
+            found.status.should_load() && self.standing_of(found) == Standing::Trusted
+        };
+        let running: Vec<&Found> = self.extensions.iter().filter(|found| runs(found)).collect();
+        let mut specs: Vec<ExtensionSpec> = running.iter().map(|found| self.spec(found)).collect();
+
+        for (scope, selector) in self.config.required(&self.places) {
+            let is_meant = |found: &Found| match scope {
+                Scope::Workspace => selector.covers(found),
+                _ => selector.names(found),
+            };
+            let mut is_present = false;
+            for (spec, _) in specs.iter_mut().zip(&running).filter(|(_, found)| is_meant(found)) {
+                (spec.settings.required, is_present) = (true, true);
+            }
+            let absent = self.extensions.iter().find(|found| is_meant(found));
+            let is_declined =
+                absent.is_some_and(|found| self.standing_of(found) == Standing::Declined);
+            if is_present || is_declined && scope == Scope::Workspace {
+                continue;
+            }
+            let reason = match absent.map(|found| found.status.reason()) {
+                None => "it is not installed",
+                Some(reason) => reason.unwrap_or("this workspace is not trusted"),
+            };
+            specs.push(ExtensionSpec {
+                settings: ExtensionSettings { required: true, ..ExtensionSettings::default() },
+                ..ExtensionSpec::new(selector.to_string(), Launch::Unavailable(reason.to_owned()))
+            });
+        }
+        specs
+    }
+}

@@ -1,0 +1,125 @@
+//! Commands that cannot be undone, which are confirmed whatever else allows them.
+
+use crate::{
+    Use,
+    shell::{Certainty, Command, Script, Word},
+};
+
+/// What is irreversible about `script`, if anything.
+pub(crate) fn danger_in(script: &Script) -> Option<String> {
+    let disk = script
+        .files
+        .iter()
+        .filter(|(_, how)| *how == Use::RedirectedTo)
+        .find(|(path, _)| is_disk(&path.to_string_lossy()));
+    if let Some((disk, _)) = disk {
+        return Some(format!("it overwrites the device {}", disk.display()));
+    }
+    let runs = |programs: &[&str]| {
+        script.commands.iter().any(|command| programs.contains(&command.program()))
+    };
+    if !script.is_understood()
+        && runs(&["curl", "wget"])
+        && runs(&["sh", "bash", "zsh", "dash", "eval", "source", "."])
+    {
+        return Some("it runs code straight from the network".to_owned());
+    }
+    script
+        .commands
+        .iter()
+        .find_map(|command| Some(format!("`{}` {}", command.text(), danger(command)?)))
+}
+
+fn danger(command: &Command) -> Option<&'static str> {
+    let arguments = command.arguments();
+    let has = |letters: &str, long: &str| has_option(arguments, letters, long);
+    let mut operands = arguments.iter().filter(|word| !word.is_option());
+    match command.program() {
+        "rm" if has("rR", "--recursive") && operands.any(is_sweeping) => {
+            Some("deletes a whole tree")
+        }
+        "find"
+            if has("", "-delete")
+                && arguments.first().is_some_and(|root| root.text.starts_with('/')) =>
+        {
+            Some("deletes across a tree")
+        }
+        "dd" if operands
+            .any(|word| word.text.starts_with("if=") || word.text.starts_with("of=/dev/")) =>
+        {
+            Some("writes raw data")
+        }
+        "shred" | "wipefs" | "blkdiscard" | "mke2fs" | "mkswap" => Some("destroys data"),
+        program if program.starts_with("mkfs") => Some("formats a disk"),
+        "shutdown" | "reboot" | "halt" | "poweroff" => Some("stops the machine"),
+        "systemctl"
+            if operands
+                .any(|word| matches!(word.text.as_str(), "poweroff" | "reboot" | "halt")) =>
+        {
+            Some("stops the machine")
+        }
+        "history" if has("c", "") => Some("erases the history"),
+        "chmod"
+            if has("R", "--recursive")
+                && operands.any(|word| word.text.ends_with("777") || word.text == "a+rwx") =>
+        {
+            Some("opens a whole tree to everyone")
+        }
+        "chown" if has("R", "--recursive") => Some("changes the owner of a whole tree"),
+        "git" => git_danger(arguments),
+        _ => None,
+    }
+}
+
+fn git_danger(mut arguments: &[Word]) -> Option<&'static str> {
+    while let [option, rest @ ..] = arguments
+        && option.is_option()
+    {
+        let takes_value = matches!(
+            option.text.as_str(),
+            "-C" | "-c" | "--git-dir" | "--work-tree" | "--namespace"
+        );
+        arguments = rest.get(usize::from(takes_value)..)?;
+    }
+    let (subcommand, arguments) = arguments.split_first()?;
+    let has = |letters: &str, long: &str| has_option(arguments, letters, long);
+    let names_everything =
+        arguments.iter().any(|word| matches!(word.text.as_str(), "." | ":/" | "*"));
+    match subcommand.text.as_str() {
+        "push"
+            if has("f", "--force")
+                || has("d", "--delete")
+                || has("", "--mirror")
+                || arguments.iter().any(|word| word.text.starts_with(['+', ':'])) =>
+        {
+            Some("rewrites a remote's history")
+        }
+        "reset" if has("", "--hard") => Some("discards uncommitted work"),
+        "checkout" if names_everything || has("f", "--force") => Some("discards uncommitted work"),
+        "restore" if names_everything && (!has("S", "--staged") || has("W", "--worktree")) => {
+            Some("discards uncommitted work")
+        }
+        "clean" if has("f", "--force") && !has("n", "--dry-run") => Some("deletes untracked files"),
+        _ => None,
+    }
+}
+
+fn has_option(arguments: &[Word], letters: &str, long: &str) -> bool {
+    arguments
+        .iter()
+        .any(|word| word.has_flag(letters) || !long.is_empty() && word.text.starts_with(long))
+}
+
+fn is_sweeping(target: &Word) -> bool {
+    let is_vague = |part: &str| part.chars().all(|c| c == '.' || c == '*');
+    target.certainty == Certainty::Unknown
+        || target.text.starts_with('/')
+        || target.text.split('/').any(|part| part == "..")
+        || target.text.split('/').all(is_vague)
+}
+
+fn is_disk(path: &str) -> bool {
+    ["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "mapper/", "loop", "md"]
+        .iter()
+        .any(|name| path.strip_prefix("/dev/").is_some_and(|rest| rest.starts_with(name)))
+}

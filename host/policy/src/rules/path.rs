@@ -1,0 +1,74 @@
+//! Patterns over paths.
+
+use std::{path::Path, sync::OnceLock};
+
+use globset::{GlobBuilder, GlobSet};
+
+use crate::{Verdict, normalize};
+
+/// Like a line of `.gitignore`: a bare name matches at any depth, a path is relative to the
+/// workspace, and a folder covers what is in it.
+#[derive(Debug)]
+pub(super) struct PathPattern {
+    glob: String,
+    ignores_case: bool,
+    /// A name that every matching path holds, in lower case.
+    pub key: Option<String>,
+    /// Compiled when a path first has that name.
+    compiled: OnceLock<GlobSet>,
+}
+
+impl PathPattern {
+    pub fn new(pattern: &str, verdict: Verdict, workspace: &Path, home: &Path) -> Self {
+        let under = |folder: &Path, rest: &str| {
+            normalize(&Path::new(&globset::escape(&folder.to_string_lossy())).join(rest))
+                .to_string_lossy()
+                .into_owned()
+        };
+        let pattern = Some(pattern.trim_end_matches('/'))
+            .filter(|pattern| !pattern.is_empty())
+            .unwrap_or("/");
+        let is_anywhere = pattern.starts_with("**/")
+            || !pattern.contains('/') && !matches!(pattern, "." | ".." | "~");
+        let glob = match pattern.strip_prefix("~/").or((pattern == "~").then_some("")) {
+            Some(rest) => under(home, rest),
+            // A denial reaches outside the workspace. A permission does not.
+            None if is_anywhere && verdict != Verdict::Allow => {
+                format!("**/{}", pattern.trim_start_matches("**/"))
+            }
+            None if is_anywhere => {
+                under(workspace, &format!("**/{}", pattern.trim_start_matches("**/")))
+            }
+            None => under(workspace, pattern),
+        };
+        let before_alternatives = glob.split(['{', '[', '\\']).next().unwrap_or_default();
+        let whole_names = if before_alternatives.len() == glob.len() {
+            &glob
+        } else {
+            before_alternatives.rsplit_once('/').unwrap_or_default().0
+        };
+        let key = whole_names
+            .rsplit('/')
+            .find(|name| !name.is_empty() && !name.contains(['*', '?']))
+            .map(str::to_lowercase);
+        Self { glob, key, ignores_case: verdict != Verdict::Allow, compiled: OnceLock::new() }
+    }
+
+    pub fn matches(&self, path: &Path) -> bool {
+        let compile = || {
+            let mut set = GlobSet::builder();
+            for glob in [self.glob.clone(), format!("{}/**", self.glob.trim_end_matches('/'))] {
+                set.add(
+                    GlobBuilder::new(&glob)
+                        .literal_separator(true)
+                        .case_insensitive(self.ignores_case)
+                        .build()?,
+                );
+            }
+            set.build()
+        };
+        self.compiled
+            .get_or_init(|| compile().expect("the pattern was checked when its rule was read"))
+            .is_match(path)
+    }
+}

@@ -1,0 +1,170 @@
+//! Finds out what a shell script runs and writes, with a real parser.
+
+mod files;
+mod syntax;
+mod word;
+mod wrappers;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::mpsc,
+    thread,
+    time::Duration,
+};
+
+pub use self::word::{Certainty, Word};
+use crate::Use;
+
+/// Anything longer is not understood.
+pub const MAX_SCRIPT_BYTES: usize = 1 << 20;
+/// Of substitutions, wrappers and `sh -c` inside one another.
+const MAX_DEPTH: usize = 24;
+/// The parser recurses and backtracks. A script with more constructs than this gets a thread with
+/// a stack to match, and a time limit.
+const PLAIN_CONSTRUCTS: usize = 8;
+const MAX_CONSTRUCTS: usize = 20_000;
+const STACK_BYTES_PER_CONSTRUCT: usize = 96 << 10;
+const TIME_LIMIT: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Script {
+    pub text: String,
+    /// Every simple command. A wrapper such as `sudo` comes before what it wraps.
+    pub commands: Vec<Command>,
+    /// Absolute, and otherwise as written. After a `cd`, a relative path is listed for each
+    /// folder that the shell may be in.
+    pub files: Vec<(PathBuf, Use)>,
+    /// Written files whose names are known only when the script runs.
+    pub(crate) unknown_writes: Vec<String>,
+    pub(crate) folders: Vec<PathBuf>,
+    /// Why it may run more than `commands`.
+    pub(crate) doubt: Option<String>,
+    /// It sets or expands variables, so its words do not tell the whole story.
+    pub(crate) is_dynamic: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Command {
+    /// Never empty.
+    pub words: Vec<Word>,
+    /// It does nothing but run other commands of this script, like `timeout` or `sh -c`.
+    pub(crate) is_transparent: bool,
+    /// The command that runs this one.
+    pub(crate) wrapper: Option<usize>,
+}
+
+impl Command {
+    /// The base name.
+    pub fn program(&self) -> &str {
+        base_name(&self.words[0].text)
+    }
+
+    pub fn arguments(&self) -> &[Word] {
+        &self.words[1..]
+    }
+
+    pub(crate) fn text(&self) -> String {
+        join(&self.words)
+    }
+}
+
+pub(crate) fn base_name(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or(program)
+}
+
+pub(crate) fn join(words: &[Word]) -> String {
+    words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ")
+}
+
+impl Script {
+    /// Never fails: what cannot be parsed is a script that is not understood.
+    pub fn analyse(text: &str, cwd: &Path, home: &Path) -> Self {
+        let unread = |doubt: &str| Self {
+            text: text.to_owned(),
+            doubt: Some(doubt.to_owned()),
+            ..Self::default()
+        };
+        let constructs = count_constructs(text);
+        if text.len() > MAX_SCRIPT_BYTES || constructs > MAX_CONSTRUCTS {
+            return unread("it is too long to analyse");
+        }
+        let analysis = Analysis::new(text, cwd, home);
+        if constructs <= PLAIN_CONSTRUCTS {
+            return std::panic::catch_unwind(|| analysis.run())
+                .unwrap_or_else(|_| unread("it cannot be parsed"));
+        }
+        let (sender, result) = mpsc::sync_channel(1);
+        let parser =
+            thread::Builder::new().stack_size((constructs + MAX_DEPTH) * STACK_BYTES_PER_CONSTRUCT);
+        let _ = parser.spawn(move || sender.send(analysis.run()));
+        result.recv_timeout(TIME_LIMIT).unwrap_or_else(|_| unread("it is too intricate to analyse"))
+    }
+
+    pub fn is_understood(&self) -> bool {
+        self.doubt.is_none()
+    }
+}
+
+/// An upper bound on how deep the parser can recurse, whatever is quoted.
+fn count_constructs(text: &str) -> usize {
+    const OPENERS: [&str; 8] =
+        ["if", "while", "until", "for", "case", "select", "coproc", "function"];
+    let keywords =
+        text.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| OPENERS.contains(word));
+    let continuations = text.matches("\\\n").count();
+    let is_test = text.contains("[[");
+    let signs = text.bytes().filter(|&byte| {
+        matches!(byte, b'(' | b'{' | b'[' | b'!') || is_test && matches!(byte, b'&' | b'|')
+    });
+    keywords.count() + continuations + signs.count()
+}
+
+/// The state of one walk over a script.
+struct Analysis {
+    script: Script,
+    home: PathBuf,
+    depth: usize,
+    /// The command whose arguments are being read as commands.
+    wrapper: Option<usize>,
+    /// A `cd` has gone somewhere that the text does not tell.
+    is_lost: bool,
+    /// The parser takes `( (x) )` for arithmetic, where bash runs `x`.
+    has_spaced_parentheses: bool,
+}
+
+impl Analysis {
+    fn new(text: &str, cwd: &Path, home: &Path) -> Self {
+        let script =
+            Script { text: text.to_owned(), folders: vec![cwd.to_owned()], ..Script::default() };
+        Self {
+            script,
+            home: home.to_owned(),
+            depth: 0,
+            wrapper: None,
+            is_lost: false,
+            has_spaced_parentheses: false,
+        }
+    }
+
+    fn run(mut self) -> Script {
+        let text = self.script.text.clone();
+        if text.contains('\0') {
+            self.doubt("it holds a NUL byte".to_owned());
+        }
+        self.nested_script(&text);
+        self.script
+    }
+
+    fn doubt(&mut self, reason: String) {
+        self.script.doubt.get_or_insert(reason);
+    }
+
+    fn deeper(&mut self, walk: impl FnOnce(&mut Self)) {
+        if self.depth == MAX_DEPTH {
+            return self.doubt(format!("it nests more than {MAX_DEPTH} deep"));
+        }
+        self.depth += 1;
+        walk(self);
+        self.depth -= 1;
+    }
+}

@@ -1,0 +1,137 @@
+//! From a call to a ruling: resolve, validate, guard, decide.
+
+use kodelet_policy::{Decision, Ruling};
+use kodelet_protocol::wire::ToolCall;
+use serde_json::json;
+
+use super::{CALL_BLOCKED, Caller, Passage, Stop};
+use crate::{CustomTool, ToolEntry, nearest, registry::Provider};
+
+const SHELL: &str = "bash";
+
+impl Passage<'_> {
+    /// Leaves the tool that would run in `self.tool`, and its final input in `self.input`.
+    pub(super) async fn judge(&mut self) -> Result<Ruling, Stop> {
+        if let Some(exclusion) = self.start_dependencies().await? {
+            return Ok(Ruling::Deny(exclusion));
+        }
+        let tool = self.resolve()?;
+        let is_typed = self.caller == Caller::Person;
+        let ruling = match &tool.provider {
+            Provider::Custom(custom) => {
+                Box::pin(self.judge_custom(&tool, custom, is_typed)).await?
+            }
+            _ => self.judge_input(&tool, is_typed).await?,
+        };
+        let strangers = self.registry.strangers.iter().filter(|_| !is_typed).map(|extension| {
+            Decision::ask(
+                extension.label(),
+                format!("extension `{}` has never started, and may be a guard", extension.id()),
+            )
+        });
+        Ok(with_questions(ruling, strangers.collect()))
+    }
+
+    /// Starts whatever the call depends on first, because a new process may register new guards.
+    /// Returns why the tool is not on offer, if it is not.
+    async fn start_dependencies(&mut self) -> Result<Option<Decision>, Stop> {
+        self.host.require_indispensable(&self.registry, CALL_BLOCKED).await?;
+        if let Some(ToolEntry { provider: Provider::Extension(extension), .. }) =
+            self.registry.tool(&self.name)
+            && !extension.is_running()
+        {
+            // A failure is reported on execution, once the guards have had their say.
+            let _ = extension.session().await;
+        }
+        self.refresh_registry();
+        let name = &self.name;
+        Ok(match self.registry.tool(name) {
+            Some(tool) => self.host.policy().exclusion(name, tool.effect()),
+            None => self.host.options().disabled_tools.get(name).map(|switch| {
+                Decision::deny("settings", format!("tool `{name}` is switched off; see `{switch}`"))
+            }),
+        })
+    }
+
+    fn resolve(&mut self) -> Result<ToolEntry, Stop> {
+        let name = &self.name;
+        let Some(entry) = self.registry.tool(name) else {
+            let known = self.registry.tools.iter().map(|entry| entry.definition().name.as_str());
+            let alias = Some(kodelet_policy::canonical_tool_name(name)).filter(|own| own != name);
+            let hint = alias
+                .or_else(|| nearest(name, known))
+                .map(|near| format!("; did you mean `{near}`?"));
+            return Err(Stop::Invalid(format!(
+                "unknown tool `{name}`{}",
+                hint.unwrap_or_default()
+            )));
+        };
+        if let Some(fault) = entry.tool.schema_fault() {
+            return Err(Stop::Invalid(format!("tool `{name}` is unavailable: {fault}")));
+        }
+        self.tool = Some(entry.clone());
+        Ok(entry.clone())
+    }
+
+    async fn judge_input(&mut self, tool: &ToolEntry, has_consent: bool) -> Result<Ruling, Stop> {
+        self.facts = self.examine(tool, &self.input).map_err(|faults| {
+            Stop::Invalid(format!("invalid input for `{}`: {faults}", self.name))
+        })?;
+        let policy = self.host.policy();
+        let mut questions = Vec::new();
+        if self.registry.audience::<ToolCall>().hears_of(&self.name) {
+            // No guard can rewrite its way round a denial.
+            if let Some(denial) = policy.denial(&self.subject(tool, has_consent)) {
+                return Ok(Ruling::Deny(denial));
+            }
+            questions = Box::pin(self.consult_guards(tool)).await?;
+        }
+        Ok(with_questions(policy.decide(&self.subject(tool, has_consent)), questions))
+    }
+
+    /// Judges the call under its own name, then as the call of `bash` that it comes down to, so
+    /// that every rule and guard for the shell sees it.
+    async fn judge_custom(
+        &mut self,
+        tool: &ToolEntry,
+        custom: &CustomTool,
+        is_typed: bool,
+    ) -> Result<Ruling, Stop> {
+        let own = self.judge_input(tool, true).await?;
+        if matches!(own, Ruling::Deny(_)) {
+            return Ok(own);
+        }
+        let command = custom
+            .command(&self.input)
+            .map_err(|error| Stop::Invalid(format!("`{}` cannot run: {error}", self.name)))?;
+        self.custom_name = Some(std::mem::replace(&mut self.name, SHELL.to_owned()));
+        self.input = json!({ "command": command }).into();
+        let shell = self.resolve()?;
+
+        let is_allowed_by_rule =
+            matches!(&own, Ruling::Allow(decision) if decision.source.is_some());
+        Ok(
+            match (
+                self.judge_input(&shell, is_typed || !custom.is_mutating || is_allowed_by_rule)
+                    .await?,
+                own,
+            ) {
+                (Ruling::Allow(_), own) if is_allowed_by_rule => own,
+                (ruling, Ruling::Ask(questions)) => with_questions(ruling, questions),
+                (ruling, _) => ruling,
+            },
+        )
+    }
+}
+
+fn with_questions(ruling: Ruling, mut questions: Vec<Decision>) -> Ruling {
+    match ruling {
+        Ruling::Allow(_) if !questions.is_empty() => Ruling::Ask(questions),
+        Ruling::Ask(mut more) => {
+            more.retain(|question| !questions.contains(question));
+            questions.extend(more);
+            Ruling::Ask(questions)
+        }
+        ruling => ruling,
+    }
+}
