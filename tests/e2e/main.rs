@@ -1,7 +1,10 @@
 //! The real binary and the host library against real child processes.
 
+mod approval;
+mod audit;
 mod commands;
 mod configuration;
+mod confinement;
 mod conformance;
 mod diagnosis;
 mod discovery;
@@ -9,6 +12,7 @@ mod events;
 mod examples;
 mod guards;
 mod install;
+mod policy;
 mod processes;
 mod python_sdk;
 mod redaction;

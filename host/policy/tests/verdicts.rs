@@ -400,7 +400,7 @@ fn absurd_scripts_are_not_understood_rather_than_fatal() {
         ("env ", ""),
         ("eval ", ""),
     ] {
-        for depth in [30, 3000, 100_000] {
+        for depth in [30, 300, 100_000] {
             let verdict =
                 shell(&policy, &format!("{}x{}", open.repeat(depth), close.repeat(depth)));
             assert_ne!(verdict, Allow, "{open} × {depth}");

@@ -7,8 +7,8 @@ mod wrappers;
 
 use std::{
     path::{Path, PathBuf},
-    sync::mpsc,
-    thread,
+    sync::{Mutex, PoisonError, mpsc},
+    thread::{self, JoinHandle},
     time::Duration,
 };
 
@@ -21,10 +21,15 @@ pub const MAX_SCRIPT_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 24;
 /// The parser recurses and backtracks. A script with more constructs than this gets a thread with
 /// a stack to match, and a time limit.
-const PLAIN_CONSTRUCTS: usize = 8;
+const PLAIN_CONSTRUCTS: usize = 6;
 const MAX_CONSTRUCTS: usize = 20_000;
+const MAX_BRACKET_DEPTH: usize = 200;
 const STACK_BYTES_PER_CONSTRUCT: usize = 96 << 10;
 const TIME_LIMIT: Duration = Duration::from_secs(2);
+/// A thread that overruns cannot be stopped. While this many do, no further one is started.
+const MAX_OVERRUNNING: usize = 2;
+
+static OVERRUNNING: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Script {
@@ -88,16 +93,25 @@ impl Script {
         if text.len() > MAX_SCRIPT_BYTES || constructs > MAX_CONSTRUCTS {
             return unread("it is too long to analyse");
         }
+        if bracket_depth(text) > MAX_BRACKET_DEPTH {
+            return unread("its brackets nest too deeply to analyse");
+        }
         let analysis = Analysis::new(text, cwd, home);
         if constructs <= PLAIN_CONSTRUCTS {
             return std::panic::catch_unwind(|| analysis.run())
                 .unwrap_or_else(|_| unread("it cannot be parsed"));
         }
+        let overrunning = || OVERRUNNING.lock().unwrap_or_else(PoisonError::into_inner);
+        overrunning().retain(|thread| !thread.is_finished());
         let (sender, result) = mpsc::sync_channel(1);
         let parser =
             thread::Builder::new().stack_size((constructs + MAX_DEPTH) * STACK_BYTES_PER_CONSTRUCT);
-        let _ = parser.spawn(move || sender.send(analysis.run()));
-        result.recv_timeout(TIME_LIMIT).unwrap_or_else(|_| unread("it is too intricate to analyse"))
+        let thread = (overrunning().len() < MAX_OVERRUNNING)
+            .then(move || parser.spawn(move || drop(sender.send(analysis.run()))));
+        result.recv_timeout(TIME_LIMIT).unwrap_or_else(|_| {
+            overrunning().extend(thread.into_iter().flatten());
+            unread("it is too intricate to analyse")
+        })
     }
 
     pub fn is_understood(&self) -> bool {
@@ -117,6 +131,19 @@ fn count_constructs(text: &str) -> usize {
         matches!(byte, b'(' | b'{' | b'[' | b'!') || is_test && matches!(byte, b'&' | b'|')
     });
     keywords.count() + continuations + signs.count()
+}
+
+/// An estimate that ignores quoting, to refuse absurd nesting at once.
+fn bracket_depth(text: &str) -> usize {
+    let depths = text.bytes().scan(0_usize, |depth, byte| {
+        *depth = match byte {
+            b'(' | b'{' | b'[' => *depth + 1,
+            b')' | b'}' | b']' => depth.saturating_sub(1),
+            _ => *depth,
+        };
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
 }
 
 /// The state of one walk over a script.
