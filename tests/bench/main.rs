@@ -1,10 +1,13 @@
 //! Times the shipped pipeline beside the pipe's floor and its peers, interleaved in one run.
 //!
-//! Usage: `cargo bench -- [--rounds N] [--json FILE] [WORD…]`, where words choose rows by name.
+//! Usage: `cargo bench -- [--rounds N] [--publish] [WORD…]`, where words choose rows by name.
 //!
 //! This one program plays every part. Started through a link that is named after a role, it is
 //! that child; started with `--trial`, it measures one trial in a fresh process.
 
+mod chart;
+mod commands;
+mod decisions;
 mod measure;
 mod payload;
 mod report;
@@ -23,7 +26,7 @@ fn main() {
     if roles::play(&arguments.next().unwrap()) {
         return;
     }
-    let (mut rounds, mut json_path, mut words) = (DEFAULT_ROUNDS, None, Vec::new());
+    let (mut rounds, mut publishes, mut words) = (DEFAULT_ROUNDS, false, Vec::new());
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
             "--trial" => {
@@ -33,7 +36,7 @@ fn main() {
             "--rounds" => {
                 rounds = arguments.next().and_then(|n| n.parse().ok()).expect("--rounds N")
             }
-            "--json" => json_path = arguments.next(),
+            "--publish" => publishes = true,
             "--bench" => {}
             _ => words.push(argument),
         }
@@ -57,7 +60,7 @@ fn main() {
         }
     }
     let lines: Vec<Line> = rows.iter().map(|row| Line::new(row, &samples)).collect();
-    report::publish(&lines, rounds, json_path.as_deref());
+    report::write(lines, rounds, publishes);
 }
 
 /// So that one trial's peak memory and warm caches are not another's.

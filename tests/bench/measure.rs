@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use nix::sys::resource::{UsageWho, getrusage};
 use serde::{Deserialize, Serialize};
 
 const WARM_UP: Duration = Duration::from_millis(60);
@@ -22,6 +23,8 @@ pub struct Sample {
     pub cpu: f64,
     /// Of the host alone, with the benchmark's own copy of the input.
     pub peak_mib: f64,
+    /// In one second, of a host that has nothing to do.
+    pub wake_ups: f64,
 }
 
 impl Sample {
@@ -73,14 +76,14 @@ where
         p99: percentile(99),
         mean: each(elapsed),
         cpu: each(cpu),
-        peak_mib: peak_mib(),
+        peak_mib: status_field("self", "VmHWM") / 1024.0,
+        wake_ups: 0.0,
     }
 }
 
 /// This process, its living descendants, and the children that it has waited for.
 fn cpu_of_family() -> Duration {
-    let waited =
-        nix::sys::resource::getrusage(nix::sys::resource::UsageWho::RUSAGE_CHILDREN).unwrap();
+    let waited = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap();
     let waited = waited.user_time() + waited.system_time();
     let mut total = Duration::from_secs(waited.tv_sec() as u64)
         + Duration::from_micros(waited.tv_usec() as u64);
@@ -103,8 +106,14 @@ pub fn reset_peak_memory() {
     fs::write("/proc/self/clear_refs", "5").unwrap();
 }
 
-fn peak_mib() -> f64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
+/// A number from `/proc/PROCESS/status`.
+pub fn status_field(process: &str, name: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap();
+    line.trim().trim_end_matches(" kB").parse().unwrap()
+}
+
+/// Of the largest process among the children and theirs.
+pub fn peak_of_children() -> f64 {
+    getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() as f64 / 1024.0
 }

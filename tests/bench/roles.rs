@@ -25,6 +25,7 @@ pub fn link(directory: &Path, role: &str) -> PathBuf {
 }
 
 pub fn script(directory: &Path, name: &str, text: &str) -> PathBuf {
+    std::fs::create_dir_all(directory).unwrap();
     let path = directory.join(format!("kodelet-extension-{name}"));
     std::fs::write(&path, text).unwrap();
     std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755)).unwrap();
@@ -34,13 +35,17 @@ pub fn script(directory: &Path, name: &str, text: &str) -> PathBuf {
 /// Returns false if `program` names no role.
 pub fn play(program: &str) -> bool {
     let Some((_, role)) = program.rsplit_once("kodelet-extension-") else { return false };
-    let handlers = |events: [&str; 2]| json!({ "subscriptions": events.map(|event| json!({ "event": event })) });
+    let subscribed = |events: [&str; 2], tools: &[&str], observe: bool| json!({ "subscriptions": events.map(|event| json!({ "event": event, "tools": tools, "observe": observe })) });
+    const AROUND_CALLS: [&str; 2] = ["tool.call", "tool.result"];
     match role.split_once('=').unwrap_or((role, "")) {
         ("floor", bytes) => floor(bytes.parse().unwrap()),
         ("null", others) => null(json!({ "tools": tools(others.parse().unwrap()) })),
         ("bystander", name) => null(json!({ "tools": [tool(name)] })),
-        ("guard", _) => null(handlers(["tool.call", "tool.result"])),
-        ("sanitiser", _) => null(handlers(["tool.update", "tool.result"])),
+        ("guard", _) => null(subscribed(AROUND_CALLS, &[], false)),
+        ("filtered", _) => null(subscribed(AROUND_CALLS, &["bash", "file_*"], false)),
+        ("observer", _) => stuck(subscribed(AROUND_CALLS, &[], true)),
+        ("stuck", _) => stuck(json!({ "tools": [tool("stuck")] })),
+        ("sanitiser", _) => null(subscribed(["tool.update", "tool.result"], &[], false)),
         ("sdk", _) => {
             let echo = Tool::new("echo", "Echoes.", |input: Input, _| async { Ok(input.text) });
             Extension::new("sdk").tool(echo).run();
@@ -90,6 +95,14 @@ fn floor(bytes: usize) {
     while input.read_exact(&mut buffer).is_ok() {
         output.write_all(&buffer).unwrap();
     }
+}
+
+/// Registers, and never reads again.
+fn stuck(registration: Value) {
+    stdin().read_exact(&mut [0]).unwrap();
+    let body = json!({ "id": 1, "result": registration }).to_string();
+    write!(unbuffered_stdio().1, "Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    std::thread::sleep(std::time::Duration::from_secs(60));
 }
 
 /// Parses no JSON, so that only the host is measured. It relies on the order of the host's members.

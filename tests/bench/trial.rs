@@ -19,7 +19,9 @@ use rmcp::{ServiceExt, model::CallToolRequestParams, transport::TokioChildProces
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    measure::{Sample, repeat, reset_peak_memory},
+    commands::Invocation,
+    decisions::Decision,
+    measure::{Sample, repeat, reset_peak_memory, status_field},
     payload::{self, Shape},
     roles,
 };
@@ -36,6 +38,12 @@ pub enum Trial {
     Updates,
     /// From starting a program to the first byte of its answer to `extension.initialize`.
     Start(Server),
+    /// Starting a host, listing its tools, and shutting it down.
+    Boot(Company),
+    /// A program that embeds the library, after one call.
+    Idle,
+    Decide(Decision),
+    Command(Invocation),
     /// Another trial with every process on one core, which leaves out the cost of waking another.
     OneCore(Box<Trial>),
 }
@@ -47,6 +55,8 @@ pub enum Server {
     Rmcp,
     TsSdk,
     TsMcp,
+    /// Upstream's Python SDK.
+    Python,
     /// A Node script that answers at once.
     BareNode,
 }
@@ -63,8 +73,14 @@ pub struct Load {
 pub struct Company {
     /// Null extensions that handle `tool.call` and `tool.result`.
     pub guards: usize,
+    /// The same, for other tools only.
+    pub filtered_guards: usize,
+    /// They never answer.
+    pub observers: usize,
     pub extensions: usize,
     pub tools: usize,
+    /// Another extension has stopped reading, with a large call waiting for it.
+    pub has_stuck_call: bool,
 }
 
 pub fn runtime() -> tokio::runtime::Runtime {
@@ -79,7 +95,7 @@ impl Trial {
             sched_setaffinity(Pid::this(), &core).unwrap();
             return trial.run();
         }
-        let scratch = tempfile::tempdir().unwrap();
+        let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let scratch = scratch.path();
         runtime().block_on(async {
             match *self {
@@ -88,6 +104,10 @@ impl Trial {
                 Self::Mcp(server, load) => mcp(scratch, server, load).await,
                 Self::Updates => updates(scratch).await,
                 Self::Start(server) => start(scratch, server).await,
+                Self::Boot(company) => boot(scratch, company).await,
+                Self::Idle => idle(scratch),
+                Self::Decide(decision) => decision.run().await,
+                Self::Command(invocation) => invocation.run(scratch).await,
                 Self::OneCore(_) => unreachable!("unwrapped above"),
             }
         })
@@ -110,6 +130,16 @@ impl Server {
             Self::Rmcp => roles::link(scratch, "rmcp"),
             Self::TsSdk => installed("sdk-ts/build/bench/kodelet-extension-echo.cjs"),
             Self::TsMcp => installed("sdk-ts/build/bench/mcp-echo.mjs"),
+            Self::Python => {
+                let [python, source] =
+                    ["target/peers/python/bin/python", "tests/interop/upstream_echo.py"]
+                        .map(installed);
+                roles::script(
+                    scratch,
+                    "python",
+                    &format!("#!/bin/sh\nexec {python:?} {source:?}\n"),
+                )
+            }
             Self::BareNode => {
                 roles::script(scratch, "bare", "#!/usr/bin/env node\nprocess.stdout.write('.');\n")
             }
@@ -181,12 +211,70 @@ async fn start_host(scratch: &Path, programs: Vec<PathBuf>) -> Host {
     host
 }
 
+impl Company {
+    fn programs(self, scratch: &Path, server: Server) -> Vec<PathBuf> {
+        let counts = [
+            ("guard", self.guards),
+            ("filtered", self.filtered_guards),
+            ("observer", self.observers),
+            ("bystander", self.extensions),
+            ("stuck", usize::from(self.has_stuck_call)),
+        ];
+        let others = counts.into_iter().flat_map(|(role, count)| {
+            (0..count).map(move |n| roles::link(scratch, &format!("{role}=t{n}")))
+        });
+        [server.program(scratch, self.tools)].into_iter().chain(others).collect()
+    }
+}
+
+async fn boot(scratch: &Path, company: Company) -> Sample {
+    let (programs, scratch) = (company.programs(scratch, Server::Null), scratch.to_owned());
+    let once = move || {
+        let (programs, scratch) = (programs.clone(), scratch.clone());
+        async move {
+            let host = start_host(&scratch, programs).await;
+            assert_eq!(host.tools().len(), company.tools + company.extensions + 2);
+            host.shutdown().await;
+        }
+    };
+    repeat(1, Duration::ZERO, once).await
+}
+
+fn idle(scratch: &Path) -> Sample {
+    let embedder =
+        std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples/embed");
+    let mut command = Command::new(installed(embedder.to_str().unwrap()));
+    command
+        .arg(Server::Null.program(scratch, 0))
+        .arg(scratch)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    writeln!(child.stdin.as_mut().unwrap(), r#"echo {{"text":"hello"}}"#).unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    let pid = child.id().to_string();
+    let switches_after = |milliseconds| {
+        std::thread::sleep(Duration::from_millis(milliseconds));
+        status_field(&pid, "voluntary_ctxt_switches")
+    };
+    let (before, after) = (switches_after(100), switches_after(1000));
+    let sample = Sample {
+        peak_mib: status_field(&pid, "VmRSS") / 1024.0,
+        wake_ups: after - before,
+        ..Sample::default()
+    };
+    child.wait().unwrap();
+    sample
+}
+
 async fn host(scratch: &Path, server: Server, load: Load, company: Company) -> Sample {
-    let mut programs = vec![server.program(scratch, company.tools)];
-    programs.extend((0..company.guards).map(|n| roles::link(scratch, &format!("guard={n}"))));
-    programs
-        .extend((0..company.extensions).map(|n| roles::link(scratch, &format!("bystander=b{n}"))));
-    let host = start_host(scratch, programs).await;
+    let host = start_host(scratch, company.programs(scratch, server)).await;
+    if company.has_stuck_call {
+        let host = host.clone();
+        tokio::spawn(async move {
+            host.call(Call::new(Caller::Model, "stuck", payload::input(Shape::Code, 1 << 20))).await
+        });
+    }
     let input = payload::input(load.shape, load.bytes);
     let (expected, input) = (input["text"].as_str().unwrap().len(), RawJson::from(input));
     reset_peak_memory();

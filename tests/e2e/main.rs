@@ -12,6 +12,7 @@ mod events;
 mod examples;
 mod guards;
 mod install;
+mod lazy;
 mod policy;
 mod processes;
 mod python_sdk;

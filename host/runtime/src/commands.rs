@@ -52,7 +52,7 @@ impl Host {
         text: String,
         context: &Arc<CallContext>,
     ) -> Result<Routed, CommandError> {
-        let registry = self.registry();
+        let registry = self.fresh_registry().await;
         let Some(entry) = registry.command(&invocation.command_name) else {
             return Ok(Routed::Pass);
         };

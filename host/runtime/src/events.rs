@@ -141,7 +141,7 @@ impl Host {
     }
 
     async fn gather<E: Event>(&self, event: &E, context: &Arc<CallContext>) -> Vec<EventResult> {
-        let registry = self.registry();
+        let registry = self.fresh_registry().await;
         let audience = registry.audience::<E>();
         if audience.handlers.is_empty() && audience.observers.is_empty() {
             return Vec::new();
@@ -165,7 +165,7 @@ impl Host {
         apply: impl Fn(&mut E, EventResult),
     ) -> Result<E, Refusal> {
         const STOPPED: &str = "the prompt was blocked";
-        self.require_indispensable(&self.registry(), STOPPED).await?;
+        self.require_indispensable(&*self.fresh_registry().await, STOPPED).await?;
         let registry = self.registry();
         let audience = registry.audience::<E>();
         for handler in &audience.handlers {

@@ -23,6 +23,7 @@ use crate::{
     CommandEntry, ExtensionSpec, ExtensionStatus, Failure, HostOptions, RawJson, ToolEntry,
     audit::AuditLog,
     extension::Extension,
+    lazy::Vigil,
     nearest,
     registry::{Provider, Registry},
     reload::Reloads,
@@ -58,6 +59,7 @@ pub(crate) struct Shared {
     /// From then on, each process is sent the session's events as it starts and stops.
     pub session_open: AtomicBool,
     pub has_redactors: AtomicBool,
+    pub vigil: Vigil,
     pub stopping: CancellationToken,
     /// Replaced extensions on their way out.
     pub retiring: TaskTracker,
@@ -89,6 +91,7 @@ impl Host {
             generation: AtomicU64::new(1),
             session_open: AtomicBool::new(false),
             has_redactors: AtomicBool::new(false),
+            vigil: Vigil::default(),
             stopping: CancellationToken::new(),
             retiring: TaskTracker::new(),
             serial: AtomicU64::new(1),
@@ -104,14 +107,18 @@ impl Host {
         }))
     }
 
-    /// Starts all extensions at once and opens the session. An extension that fails is reported
+    /// Starts all extensions at once, except lazy ones that are unchanged since they last ran. An
+    /// extension that fails is reported
     /// through `tracing` and [`status`](Self::status); what that means for calls is the
     /// pipeline's to decide.
     pub async fn start(&self) {
         self.shared().session_open.store(true, Ordering::Release);
         let extensions = self.0.registry.lock().extensions.clone();
-        let mut starting: FuturesUnordered<_> =
-            extensions.iter().map(|extension| extension.session()).collect();
+        let mut starting: FuturesUnordered<_> = extensions
+            .iter()
+            .filter(|extension| !extension.may_stay_dormant())
+            .map(|extension| extension.session())
+            .collect();
         loop {
             match timeout(STRAGGLER_GRACE, starting.next()).await {
                 Ok(Some(_)) => {}
@@ -243,6 +250,12 @@ fault.is_none() && !is_down && self.policy().exclusion(&entry.definition().name,
 
     pub(crate) fn shared(&self) -> &Arc<Shared> {
         &self.0.shared
+    }
+
+    /// The registry, once any lazy extension that has changed has been reloaded.
+    pub(crate) async fn fresh_registry(&self) -> Arc<Registry> {
+        self.notice_changes(&self.registry()).await;
+        self.registry()
     }
 
     pub(crate) fn is_current(&self, registry: &Registry) -> bool {

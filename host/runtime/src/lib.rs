@@ -15,6 +15,7 @@ mod events;
 mod extension;
 pub mod files;
 mod host;
+mod lazy;
 mod pipeline;
 mod record;
 mod refusal;

@@ -35,6 +35,8 @@ struct Record {
     version: u32,
     fingerprint: Option<String>,
     registration: RawJson,
+    /// Of the registration, so that damage which leaves valid JSON cannot hide a guard.
+    sha256: String,
 }
 
 impl StateDir {
@@ -60,7 +62,9 @@ impl StateDir {
 
     pub fn last_run(&self, program: &Program) -> LastRun {
         match fs::read(self.record_file(program)).map(|bytes| serde_json::from_slice(&bytes)) {
-            Ok(Ok(Record { version: RECORD_VERSION, fingerprint, registration })) => {
+            Ok(Ok(Record { version: RECORD_VERSION, fingerprint, registration, sha256 }))
+                if sha256 == files::sha256_hex(registration.as_str().as_bytes()) =>
+            {
                 LastRun::Registered { registration, fingerprint }
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => LastRun::Never,
@@ -89,7 +93,8 @@ impl StateDir {
         registration: RawJson,
         fingerprint: Option<String>,
     ) -> io::Result<()> {
-        let record = Record { version: RECORD_VERSION, fingerprint, registration };
+        let sha256 = files::sha256_hex(registration.as_str().as_bytes());
+        let record = Record { version: RECORD_VERSION, fingerprint, registration, sha256 };
         let (path, contents) = (self.record_file(program), serde_json::to_vec(&record)?);
         if fs::read(&path).is_ok_and(|stored| stored == contents) {
             return Ok(());

@@ -24,6 +24,7 @@ pub(crate) struct Registration {
     pub commands: Vec<CommandDefinition>,
     /// At most one handler and one observer for each event.
     pub subscriptions: Vec<Subscription>,
+    pub is_lazy: bool,
     pub warnings: Vec<String>,
 }
 
@@ -35,6 +36,7 @@ impl Registration {
             tools: Option<RawJson>,
             commands: Option<RawJson>,
             subscriptions: Option<Vec<RawJson>>,
+            lazy: Option<Value>,
         }
         let lists: Lists = raw.decode_object().map_err(|error| error.to_string())?;
         let mut warnings = Vec::new();
@@ -69,7 +71,14 @@ impl Registration {
                 None => subscriptions.push(new),
             }
         }
-        Ok(Self { raw, tools, commands, subscriptions, warnings })
+        Ok(Self {
+            raw,
+            tools,
+            commands,
+            subscriptions,
+            is_lazy: lists.lazy == Some(Value::Bool(true)),
+            warnings,
+        })
     }
 
     /// Whether calls, prompts or outputs wait for its word.
@@ -77,6 +86,12 @@ impl Registration {
         const GUARDED: [&str; 5] =
             ["user.message", "agent.init", "tool.call", "tool.update", "tool.result"];
         self.subscriptions.iter().any(|s| !s.observe && GUARDED.contains(&s.event.as_str()))
+    }
+
+    pub fn hears_of_opening(&self) -> bool {
+        self.subscriptions
+            .iter()
+            .any(|s| s.event == "session.start" || s.event == "resources.discover")
     }
 
     /// Whether it can block or change anything.

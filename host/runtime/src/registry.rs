@@ -122,6 +122,7 @@ pub(crate) struct Registry {
     pub indispensable: Vec<Arc<Extension>>,
     /// These have never been seen running, so nobody knows whether they would guard.
     pub strangers: Vec<Arc<Extension>>,
+    pub lazy: Vec<Arc<Extension>>,
     pub warnings: Vec<String>,
 }
 
@@ -143,6 +144,7 @@ impl Registry {
             if settings.required {
                 registry.indispensable.push(extension.clone());
             }
+            registry.lazy.extend(extension.is_lazy().then(|| extension.clone()));
             match extension.knowledge() {
                 Knowledge::Registered(registration) => {
                     registry.add(extension, &registration, options)

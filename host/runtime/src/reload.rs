@@ -47,11 +47,20 @@ impl Host {
     /// Makes `specs` the set of extensions. Those that are new, or whose files or settings have
     /// changed, are started beside the old ones, and all take over at one instant.
     pub async fn reload(&self, specs: Vec<ExtensionSpec>) -> Vec<Reloaded> {
-        let mut reloads = self.reload_turn().await;
+        self.reload_with(&mut *self.reload_turn().await, specs, Extension::is_stale).await
+    }
+
+    pub(crate) async fn reload_with(
+        &self,
+        reloads: &mut Reloads,
+        specs: Vec<ExtensionSpec>,
+        is_stale: fn(&Extension) -> bool,
+    ) -> Vec<Reloaded> {
         let current = self.registry().extensions.clone();
         let previous = |id: &str| current.iter().find(|extension| extension.id() == id);
         let renewed =
-            join_all(specs.into_iter().map(|spec| self.renew(previous(&spec.id), spec))).await;
+            join_all(specs.into_iter().map(|spec| self.renew(previous(&spec.id), spec, is_stale)))
+                .await;
 
         let (mut extensions, mut report) = (Vec::new(), Vec::new());
         for (extension, change) in renewed {
@@ -91,11 +100,12 @@ impl Host {
         &self,
         previous: Option<&Arc<Extension>>,
         spec: ExtensionSpec,
+        is_stale: fn(&Extension) -> bool,
     ) -> (Arc<Extension>, Option<Change>) {
         if let Some(old) = previous
             && old.spec.launch == spec.launch
             && old.spec.settings == spec.settings
-            && !old.is_stale()
+            && !is_stale(old)
         {
             return (old.clone(), None);
         }

@@ -47,6 +47,9 @@ pub struct HostOptions {
     pub audit: Option<AuditSettings>,
     pub withheld_variables: Vec<String>,
     pub restart: RestartPolicy,
+    /// Look for changes to lazy extensions before each call. A host that exits after one call has
+    /// just looked, and need not.
+    pub notices_changes: bool,
     /// Without one, every call that needs approval is refused.
     pub approver: Option<Arc<dyn Approver>>,
     /// Without one, every dialog is answered `unavailable`.
@@ -69,6 +72,7 @@ impl HostOptions {
             disabled_tools: BTreeMap::new(),
             withheld_variables: PROVIDER_KEY_VARIABLES.iter().map(|&name| name.into()).collect(),
             restart: RestartPolicy::default(),
+            notices_changes: true,
             approver: None,
             interface: None,
         }
@@ -132,6 +136,10 @@ pub struct ExtensionSettings {
     /// Calls and prompts are blocked while this extension cannot run.
     pub required: bool,
     pub start_timeout: Duration,
+    /// Overrules what the extension declares.
+    pub lazy: Option<bool>,
+    /// A lazy extension that handles no events stops after one to two of these without a request.
+    pub idle_timeout: Duration,
     pub sandbox: Option<Sandbox>,
 }
 
@@ -153,6 +161,8 @@ impl Default for ExtensionSettings {
             on_failure: OnFailure::Block,
             required: false,
             start_timeout: Duration::from_secs(60),
+            lazy: None,
+            idle_timeout: Duration::from_secs(300),
             sandbox: None,
         }
     }

@@ -283,7 +283,8 @@ impl Subscription {
 
 /// Matches a whole name against a pattern in which `*` is any text and `?` is one character.
 pub fn matches_name(pattern: &str, name: &str) -> bool {
-    wildmatch::WildMatch::new(pattern).matches(name)
+    pattern == name
+        || pattern.contains(['*', '?']) && wildmatch::WildMatch::new(pattern).matches(name)
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

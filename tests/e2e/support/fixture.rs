@@ -43,6 +43,11 @@ impl Script {
         Self::new().handler("tool.result", steps.clone()).handler("tool.update", steps)
     }
 
+    pub fn lazy(mut self) -> Self {
+        self.0["register"]["lazy"] = json!(true);
+        self
+    }
+
     pub fn register(mut self, list: &str, item: Value) -> Self {
         self.0["register"][list].as_array_mut().unwrap().push(item);
         self

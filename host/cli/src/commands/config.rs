@@ -67,6 +67,7 @@ fn extensions(workspace: &Workspace) -> Result<Value> {
             "config": own.config.decode::<Value>()?,
             "env": own.granted_variables,
             "on_failure": own.on_failure,
+            "lazy": own.lazy,
             "sandbox": own.sandbox,
             "start_timeout": humantime::format_duration(own.start_timeout).to_string(),
         });

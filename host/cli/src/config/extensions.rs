@@ -157,7 +157,10 @@ impl Config {
             {
                 merged.start_timeout = span.0;
             }
+            merged.idle_timeout =
+                source.layer.extensions.idle_timeout.map_or(merged.idle_timeout, |span| span.0);
             let Some(own) = own else { continue };
+            merged.lazy = own.lazy.map(|flag| flag.0).or(merged.lazy);
             merge_maps(&mut config, own.config.clone().unwrap_or_default());
             merged.on_failure = own.on_failure.map_or(merged.on_failure, |word| word.0);
         }

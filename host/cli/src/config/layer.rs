@@ -87,6 +87,7 @@ const ENVIRONMENT_KEYS: &[&str] = &[
     "extensions.deny",
     "extensions.enabled",
     "extensions.global_dir",
+    "extensions.idle_timeout",
     "extensions.local_dir",
     "extensions.max_output_size",
     "extensions.required",
@@ -229,7 +230,8 @@ impl Layer {
             ("allowed_domains_file", self.allowed_domains_file.take().is_some()),
         ]
         .into_iter()
-        .filter_map(|(key, was_set)| was_set.then(|| key.to_owned()))
+        .filter(|(_, was_set)| *was_set)
+        .map(|(key, _)| key.to_owned())
         .collect();
         for (id, settings) in &mut self.extensions.settings {
             let Some(settings) = settings else { continue };

@@ -17,6 +17,7 @@ pub struct Extensions {
     pub global_dir: Option<String>,
     pub max_output_size: Option<Size>,
     pub start_timeout: Option<Span>,
+    pub idle_timeout: Option<Span>,
     pub allow: Option<List>,
     pub deny: Option<List>,
     pub required: Option<List>,
@@ -39,6 +40,7 @@ pub struct Settings {
     pub env: Option<List>,
     pub on_failure: Option<Word<OnFailure>>,
     pub start_timeout: Option<Span>,
+    pub lazy: Option<Flag>,
     pub sandbox: Option<Confinement>,
 }
 

@@ -56,6 +56,8 @@ impl Workspace {
             policy: self.policy(),
             audit: config.audit(places),
             withheld_variables,
+            // Commands exit after their calls, and `extension dev` follows changes itself.
+            notices_changes: false,
             approver: terminal.clone().map(|terminal| terminal as _),
             interface: terminal.map(|terminal| terminal as _),
             ..HostOptions::new(&places.workspace, places.state())

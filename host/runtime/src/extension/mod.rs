@@ -3,6 +3,7 @@
 mod check;
 mod confine;
 mod diagnose;
+mod dormancy;
 mod failure;
 pub(crate) mod fingerprint;
 mod lifeline;
@@ -17,7 +18,7 @@ mod start;
 use std::{
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicU32, Ordering},
+        atomic::{AtomicBool, AtomicU32, Ordering},
     },
     time::Duration,
 };
@@ -53,6 +54,8 @@ pub(crate) struct Extension {
     life: Mutex<Life>,
     failures_in_a_row: AtomicU32,
     timeouts_in_a_row: AtomicU32,
+    /// Since the idle timer last looked.
+    was_used: AtomicBool,
     observations: OnceLock<ObserverQueue>,
 }
 
@@ -124,6 +127,7 @@ impl Extension {
             }),
             failures_in_a_row: AtomicU32::new(0),
             timeouts_in_a_row: AtomicU32::new(0),
+            was_used: AtomicBool::new(false),
             observations: OnceLock::new(),
             spec,
             shared,
@@ -217,6 +221,7 @@ impl Extension {
         session: &Session,
         outcome: Result<T, Failure>,
     ) -> Result<T, Failure> {
+        self.was_used.store(true, Ordering::Relaxed);
         match &outcome {
             Ok(_) | Err(Failure::Error(_)) => {
                 self.failures_in_a_row.store(0, Ordering::Relaxed);
@@ -273,7 +278,7 @@ impl Extension {
     /// Whether its files have changed since it was last started.
     pub fn is_stale(&self) -> bool {
         matches!(self.spec.launch, Launch::Program(_))
-            && self.life.lock().files_at_start != fingerprint::of(&self.spec)
+            && fingerprint::of(&self.spec) != self.life.lock().files_at_start
     }
 
     /// For an extension that writes into its own folder whenever it starts.

@@ -202,7 +202,7 @@ fn capabilities(shared: &Shared) -> Capabilities {
             fail_closed: true,
             effects: true,
             parsed_calls: true,
-            ..Additions::default()
+            lazy: true,
         },
         ..Capabilities::default()
     }

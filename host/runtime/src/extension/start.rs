@@ -28,13 +28,17 @@ impl Extension {
             never = mention_delay => never,
             () = self.shared.stopping.cancelled() => Err(Failure::Stopped),
         };
+        let stops_when_idle = self.stops_when_idle();
         let mut life = self.life.lock();
         life.state = match started {
             _ if self.shared.stopping.is_cancelled() => State::Stopped,
             Ok(session) => {
                 let (ended, supervisor) = (session.ended(), Arc::downgrade(&self));
                 tokio::spawn(async move {
-                    let failure = ended.await;
+                    let failure = tokio::select! {
+                        failure = ended => failure,
+                        _ = Self::stop_when_idle(supervisor.clone()), if stops_when_idle => return,
+                    };
                     supervisor.upgrade().inspect(|supervisor| supervisor.note_end(failure));
                 });
                 State::Running(Arc::new(session))
@@ -47,7 +51,7 @@ impl Extension {
     }
 
     async fn start(&self) -> Result<Session, Failure> {
-        let fingerprint = fingerprint::of(&self.spec);
+        let fingerprint = fingerprint::settled(&self.spec).await;
         self.life.lock().files_at_start.clone_from(&fingerprint);
         let (session, registration) = Session::open(&self.spec, &self.shared, &self.log).await?;
         let registration = Arc::new(registration);

@@ -1,11 +1,14 @@
 //! From a call to a ruling: resolve, validate, guard, decide.
 
+use std::sync::Arc;
+
+use futures_util::future::join_all;
 use kodelet_policy::{Decision, Ruling};
-use kodelet_protocol::wire::ToolCall;
+use kodelet_protocol::wire::{ToolCall, ToolResult};
 use serde_json::json;
 
-use super::{CALL_BLOCKED, Caller, Passage, Stop};
-use crate::{CustomTool, ToolEntry, nearest, registry::Provider};
+use super::{CALL_BLOCKED, Caller, Passage, Purpose, Stop};
+use crate::{CustomTool, ToolEntry, extension::Extension, nearest, registry::Provider};
 
 const SHELL: &str = "bash";
 
@@ -35,13 +38,14 @@ impl Passage<'_> {
     /// Starts whatever the call depends on first, because a new process may register new guards.
     /// Returns why the tool is not on offer, if it is not.
     async fn start_dependencies(&mut self) -> Result<Option<Decision>, Stop> {
+        self.host.notice_changes(&self.registry).await;
+        self.refresh_registry();
         self.host.require_indispensable(&self.registry, CALL_BLOCKED).await?;
-        if let Some(ToolEntry { provider: Provider::Extension(extension), .. }) =
-            self.registry.tool(&self.name)
-            && !extension.is_running()
-        {
-            // A failure is reported on execution, once the guards have had their say.
-            let _ = extension.session().await;
+        let stopped: Vec<_> =
+            self.dependencies().filter(|extension| !extension.is_running()).collect();
+        if !stopped.is_empty() {
+            // All at once. A failure is reported where that extension is needed.
+            join_all(stopped.into_iter().map(Extension::session)).await;
         }
         self.refresh_registry();
         let name = &self.name;
@@ -51,6 +55,25 @@ impl Passage<'_> {
                 Decision::deny("settings", format!("tool `{name}` is switched off; see `{switch}`"))
             }),
         })
+    }
+
+    /// The tool's own extension, and the lazy ones that will judge or redact the call.
+    fn dependencies(&self) -> impl Iterator<Item = &Arc<Extension>> {
+        let registry = &self.registry;
+        let own = registry.tool(&self.name).and_then(|tool| match &tool.provider {
+            Provider::Extension(extension) if self.purpose == Purpose::Run => Some(extension),
+            _ => None,
+        });
+        let audiences = [registry.audience::<ToolCall>(), registry.audience::<ToolResult>()];
+        let handlers = audiences
+            .into_iter()
+            .filter(|_| !registry.lazy.is_empty())
+            .flat_map(|audience| &audience.handlers);
+        own.into_iter().chain(
+            handlers
+                .filter(|handler| handler.subscription.covers_tool(&self.name))
+                .map(|handler| &handler.extension),
+        )
     }
 
     fn resolve(&mut self) -> Result<ToolEntry, Stop> {

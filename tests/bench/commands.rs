@@ -1,0 +1,84 @@
+//! Whole runs of the `kodelet` binary.
+
+use std::{
+    env, fs,
+    path::Path,
+    process::{Command, Stdio},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    measure::{Sample, peak_of_children, repeat},
+    roles,
+    trial::installed,
+};
+
+/// Rare enough that neither program can stop early.
+const PATTERN: &str = r"fn \w+_checksum\w*\(";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Invocation {
+    List(usize),
+    CallRust,
+    CallTypeScript {
+        installed: usize,
+        is_lazy: bool,
+    },
+    /// Through the sources of every crate that cargo has downloaded.
+    Grep,
+    Ripgrep,
+}
+
+impl Invocation {
+    pub async fn run(self, home: &Path) -> Sample {
+        let root = home.join(".kodelet/extensions");
+        fs::create_dir_all(&root).unwrap();
+        let tree = concat!(env!("CARGO_HOME"), "/registry/src");
+        let (pattern, path) = (format!("pattern={PATTERN}"), format!("path={tree}"));
+        let kodelet = env!("CARGO_BIN_EXE_kodelet");
+        let line: &[&str] = match self {
+            Self::List(count) => {
+                for number in 0..count {
+                    roles::script(&root.join(format!("e{number}")), "x", "#!/bin/sh\n");
+                }
+                &[kodelet, "extension", "list"]
+            }
+            Self::CallRust => {
+                fs::hard_link(env::current_exe().unwrap(), root.join("kodelet-extension-sdk"))
+                    .unwrap();
+                &[kodelet, "tool", "call", "echo", "text=hello"]
+            }
+            Self::CallTypeScript { installed: count, .. } => {
+                let bundle =
+                    fs::read_to_string(installed("sdk-ts/build/bench/kodelet-extension-echo.cjs"))
+                        .unwrap();
+                for number in 0..count {
+                    let renamed =
+                        bundle.replace(r#"name:"echo""#, &format!(r#"name:"echo{number}""#));
+                    roles::script(&root.join(format!("e{number}")), "echo.cjs", &renamed);
+                }
+                &[kodelet, "tool", "call", "echo0", "text=hello"]
+            }
+            Self::Grep => &[kodelet, "tool", "call", "grep_tool", &pattern, &path, "--no-sandbox"],
+            Self::Ripgrep => &["rg", "--line-number", PATTERN, tree],
+        };
+        let (line, home): (Vec<String>, _) =
+            (line.iter().map(|&word| word.to_owned()).collect(), home.to_owned());
+        let once = move || {
+            let mut command = Command::new(&line[0]);
+            command.args(&line[1..]).env("HOME", &home).current_dir(&home).stdin(Stdio::null());
+            command.envs(
+                matches!(self, Self::CallTypeScript { is_lazy: false, .. })
+                    .then_some(("BENCH_EAGER", "1")),
+            );
+            let output =
+                command.output().unwrap_or_else(|error| panic!("cannot run {}: {error}", line[0]));
+            assert!(output.status.success() && !output.stdout.is_empty(), "{output:?}");
+            async {}
+        };
+        let sample = repeat(1, Duration::ZERO, once).await;
+        Sample { peak_mib: peak_of_children(), ..sample }
+    }
+}
