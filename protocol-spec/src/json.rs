@@ -1,7 +1,14 @@
 //! JSON that is passed on without being parsed, and the leniency that the wire needs.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt, marker::PhantomData, sync::Arc};
+use std::{
+    borrow::Cow,
+    collections::BTreeMap,
+    fmt,
+    marker::PhantomData,
+    sync::{Arc, LazyLock},
+};
 
+use memchr::memmem::Finder;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{
     Deserialize, Deserializer, Serialize,
@@ -60,6 +67,32 @@ impl RawJson {
 
     pub fn is_object(&self) -> bool {
         self.as_str().starts_with('{')
+    }
+
+    /// Offers each string, as JSON text with its quotes, to `replace`, along with whether it is a
+    /// key. Everything else stays exactly as it is, and no tree is built.
+    pub fn replace_strings(
+        &self,
+        mut replace: impl FnMut(&str, bool) -> serde_json::Result<Option<String>>,
+    ) -> serde_json::Result<Self> {
+        let source = self.as_str();
+        let (mut rewritten, mut copied, mut scanned) = (String::new(), 0, 0);
+        while let Some(start) =
+            memchr::memchr(b'"', &source.as_bytes()[scanned..]).map(|at| scanned + at)
+        {
+            let literal = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(
+                &source[start..],
+            ))?
+            .get();
+            scanned = start + literal.len();
+            if let Some(replacement) =
+                replace(literal, source[scanned..].trim_start().starts_with(':'))?
+            {
+                rewritten.extend([&source[copied..start], &replacement]);
+                copied = scanned;
+            }
+        }
+        if copied == 0 { Ok(self.clone()) } else { Self::from_text(rewritten + &source[copied..]) }
     }
 
     /// The same JSON without line breaks, for formats that hold one value per line.
@@ -153,9 +186,9 @@ pub(crate) fn replace_lone_surrogates(json: &mut [u8]) {
     let is_half = |escape: Option<&[u8]>, second_digits: &[u8]| matches!(escape, Some([b'\\', b'u', b'd' | b'D', digit, _, _]) if second_digits.contains(digit));
     let (high, low) = (b"89abAB", b"cdefCDEF");
 
-    let finder = memchr::memmem::Finder::new(b"\\u");
+    static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\\u"));
     let mut from = 0;
-    while let Some(at) = finder.find(&json[from..]).map(|offset| from + offset) {
+    while let Some(at) = ESCAPE.find(&json[from..]).map(|offset| from + offset) {
         from = at + 2;
         let escape = json.get(at..at + ESCAPE_LEN);
         let opens_pair = is_half(escape, high);

@@ -77,30 +77,16 @@ enum Keys {
     Kept,
 }
 
-/// Works on the JSON text, so that numbers and key order come through exactly.
-fn redact_json(json: &RawJson, keys: Keys, redactor: &Redactor) -> Result<RawJson> {
-    let source = json.as_str();
-    let mut rewritten = String::new();
-    let (mut copied, mut scanned) = (0, 0);
-    while let Some(start) =
-        memchr::memchr(b'"', &source.as_bytes()[scanned..]).map(|at| scanned + at)
-    {
-        let mut literal =
-            serde_json::Deserializer::from_str(&source[start..]).into_iter::<String>();
-        let text = literal.next().ok_or("a string does not end")??;
-        scanned = start + literal.byte_offset();
-        if keys == Keys::Kept && source[scanned..].trim_start().starts_with(':') {
-            continue;
+fn redact_json(json: &RawJson, keys: Keys, redactor: &Redactor) -> serde_json::Result<RawJson> {
+    json.replace_strings(|literal, is_key| {
+        if is_key && keys == Keys::Kept {
+            return Ok(None);
         }
-        let redacted = redactor(&text);
-        if redacted != text {
-            rewritten.push_str(&source[copied..start]);
-            rewritten.push_str(&serde_json::to_string(&redacted)?);
-            copied = scanned;
-        }
-    }
-    if copied == 0 {
-        return Ok(json.clone());
-    }
-    Ok(RawJson::from_text(rewritten + &source[copied..])?)
+        let text: String = serde_json::from_str(literal)?;
+        Some(redactor(&text))
+            .filter(|redacted| *redacted != text)
+            .as_ref()
+            .map(serde_json::to_string)
+            .transpose()
+    })
 }

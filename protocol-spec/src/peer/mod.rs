@@ -31,6 +31,10 @@ use crate::{
     wire::{Cancel, Notification},
 };
 
+/// After this many messages, what they lead to is sent before more are read. Otherwise, with many
+/// calls in flight, the two processes would take turns at one large batch instead of overlapping.
+const BURST: usize = 16;
+
 /// Receives what the other side sends. Its methods run on the reading task and must not block.
 pub trait Handler: Send + 'static {
     fn request(&mut self, request: Request);
@@ -148,7 +152,13 @@ impl Peer {
         mut frames: impl Stream<Item = Result<Frame, FrameError>> + Unpin,
         mut handler: impl Handler,
     ) {
+        let mut burst = 0;
         let reason = loop {
+            burst += 1;
+            if burst == BURST {
+                burst = 0;
+                let_others_run().await;
+            }
             match frames.next().await {
                 Some(Ok(Frame::Message(body))) => match self.route(body, &mut handler) {
                     Ok(()) => {}
@@ -187,4 +197,17 @@ impl Peer {
         }
         Ok(())
     }
+}
+
+/// Unlike `tokio::task::yield_now`, this costs no system call.
+async fn let_others_run() {
+    let mut has_yielded = false;
+    std::future::poll_fn(|context| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return std::task::Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        std::task::Poll::Pending
+    })
+    .await;
 }

@@ -25,6 +25,8 @@ pub(crate) enum Likeness {
 pub(crate) struct CommandPattern {
     /// Never empty.
     words: Vec<String>,
+    /// The program that every matching command runs, unless the pattern leaves that open.
+    key: Option<String>,
     whole: TextPattern,
     as_written: TextPattern,
 }
@@ -42,17 +44,19 @@ impl CommandPattern {
         for word in words.iter_mut().filter(|word| *word == "~" || word.starts_with("~/")) {
             word.replace_range(..1, home);
         }
-        Self {
+        let mut new = Self {
+            key: None,
             whole: TextPattern::new(&words.join(" ")),
             as_written: TextPattern::new(&pattern),
             words,
-        }
+        };
+        let is_open = new.words[0].contains(['*', '?', '=']) || new.spans_commands();
+        new.key = (!is_open).then(|| base_name(&new.words[0]).to_owned());
+        new
     }
 
-    /// The program that every matching command runs, unless the pattern leaves that open.
     pub fn key(&self) -> Option<&str> {
-        let is_open = self.words[0].contains(['*', '?', '=']) || self.spans_commands();
-        (!is_open).then(|| base_name(&self.words[0]))
+        self.key.as_deref()
     }
 
     pub fn flaw(&self, verdict: Verdict) -> Option<&'static str> {
@@ -79,7 +83,7 @@ impl CommandPattern {
     /// For allowing: the command as it is written, program path and all.
     pub fn describes(&self, command: &Command) -> bool {
         let program = &command.words[0].text;
-        !program.contains(' ') && self.whole.matches(&command.text())
+        !program.contains(' ') && self.whole.matches(command.text())
     }
 
     /// For denying a pattern that is about more than one command, such as `curl * | sh`.
@@ -91,10 +95,12 @@ impl CommandPattern {
     /// and with the pattern's own options in any position.
     pub fn resembles(&self, command: &Command) -> Likeness {
         let (program, arguments) = (command.program(), command.arguments());
-        if self.whole.matches(&command.text()) {
+        if self.whole.matches(command.text()) {
             return Likeness::Yes;
         }
-        if !WildMatch::new(base_name(&self.words[0])).matches(program) || self.spans_commands() {
+        if !(self.key() == Some(program)
+            || WildMatch::new(base_name(&self.words[0])).matches(program) && !self.spans_commands())
+        {
             return Likeness::No;
         }
         let subcommands = self.words[1..]
@@ -102,6 +108,12 @@ impl CommandPattern {
             .take_while(|word| !word.starts_with('-') && !word.contains(['*', '?']))
             .count();
         let (subcommands, rest) = self.words[1..].split_at(subcommands);
+
+        if subcommands.first().is_some_and(|first| {
+            !arguments.iter().any(|word| word.text == *first || could_be(word, first))
+        }) {
+            return Likeness::No;
+        }
 
         let mut best = Likeness::No;
         let mut positions = vec![0];

@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 
 use super::{
     CommandPattern, Likeness, Rule,
-    path::PathPattern,
+    path::{self, PathPattern},
     text::{self, TextPattern},
 };
 use crate::{
@@ -151,7 +151,7 @@ impl RuleIndex {
         patterns.peek()?;
         let lower_case = path.to_string_lossy().to_lowercase();
         let (rule, _) = patterns
-            .flat_map(|patterns| patterns.candidates(lower_case.split('/')))
+            .flat_map(|patterns| patterns.candidates(path::keys_in(&lower_case)))
             .find(|(_, pattern)| pattern.matches(path))?;
         Some(&self.rules[*rule])
     }

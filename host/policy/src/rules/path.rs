@@ -12,7 +12,7 @@ use crate::{Verdict, normalize};
 pub(super) struct PathPattern {
     glob: String,
     ignores_case: bool,
-    /// A name that every matching path holds, in lower case.
+    /// A name or an ending that every matching path holds, in lower case.
     pub key: Option<String>,
     /// Compiled when a path first has that name.
     compiled: OnceLock<GlobSet>,
@@ -47,9 +47,10 @@ impl PathPattern {
         } else {
             before_alternatives.rsplit_once('/').unwrap_or_default().0
         };
+        let is_literal = |name: &&str| !name.is_empty() && !name.contains(['*', '?']);
         let key = whole_names
             .rsplit('/')
-            .find(|name| !name.is_empty() && !name.contains(['*', '?']))
+            .find_map(|name| Some(name).filter(is_literal).or(ending(name).filter(is_literal)))
             .map(str::to_lowercase);
         Self { glob, key, ignores_case: verdict != Verdict::Allow, compiled: OnceLock::new() }
     }
@@ -71,4 +72,15 @@ impl PathPattern {
             .get_or_init(|| compile().expect("the pattern was checked when its rule was read"))
             .is_match(path)
     }
+}
+
+/// Everything by which a lower-case path can be a pattern's key.
+pub(super) fn keys_in(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/')
+        .flat_map(|name| [name].into_iter().chain(ending(name).filter(|ending| *ending != name)))
+}
+
+/// From the last dot.
+fn ending(name: &str) -> Option<&str> {
+    name.rfind('.').map(|dot| &name[dot..])
 }

@@ -52,6 +52,8 @@ pub struct Script {
 pub struct Command {
     /// Never empty.
     pub words: Vec<Word>,
+    /// The words with spaces between them, which every pattern looks at.
+    text: String,
     /// It does nothing but run other commands of this script, like `timeout` or `sh -c`.
     pub(crate) is_transparent: bool,
     /// The command that runs this one.
@@ -68,8 +70,8 @@ impl Command {
         &self.words[1..]
     }
 
-    pub(crate) fn text(&self) -> String {
-        join(&self.words)
+    pub(crate) fn text(&self) -> &str {
+        &self.text
     }
 }
 

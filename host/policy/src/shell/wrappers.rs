@@ -73,6 +73,7 @@ impl Analysis {
         }
         let index = self.script.commands.len();
         self.script.commands.push(Command {
+            text: join(&words),
             words: words.clone(),
             is_transparent: false,
             wrapper: self.wrapper,

@@ -12,7 +12,7 @@ use std::{
 
 use kodelet_policy::Verdict;
 use kodelet_protocol::RawJson;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Visitor};
 use serde_json::{Value, json};
 
 pub(crate) use self::writer::AuditLog;
@@ -133,33 +133,29 @@ pub(crate) fn clipped(text: &str) -> &str {
 }
 
 pub(crate) fn abridged(input: &RawJson) -> RawJson {
-    fn abridge(value: &mut Value) -> bool {
-        match value {
-            Value::String(text) if text.len() > MAX_STRING_BYTES => {
-                *value = digest(text);
-                true
-            }
-            Value::Array(items) => {
-                items.iter_mut().map(abridge).fold(false, |any, this| any | this)
-            }
-            Value::Object(members) => {
-                members.values_mut().map(abridge).fold(false, |any, this| any | this)
-            }
-            _ => false,
-        }
-    }
     if input.as_str().len() <= MAX_STRING_BYTES {
         return input.on_one_line();
     }
-    let shorter = input
-        .decode::<Value>()
-        .ok()
-        .and_then(|mut value| abridge(&mut value).then(|| RawJson::from(value)));
-    let shorter = shorter.unwrap_or_else(|| input.clone());
-    if shorter.as_str().len() > MAX_INPUT_BYTES {
-        digest(input.as_str()).into()
-    } else {
-        shorter.on_one_line()
+    let shorter = input.replace_strings(|literal, is_key| match literal.len() {
+        length if is_key || length <= MAX_STRING_BYTES => Ok(None),
+        _ => serde_json::Deserializer::from_str(literal).deserialize_str(DigestIfLong),
+    });
+    let shorter = shorter.ok().filter(|shorter| shorter.as_str().len() <= MAX_INPUT_BYTES);
+    shorter.map_or_else(|| digest(input.as_str()).into(), |shorter| shorter.on_one_line())
+}
+
+/// A visitor, so that a huge string is not copied only to be hashed.
+struct DigestIfLong;
+
+impl Visitor<'_> for DigestIfLong {
+    type Value = Option<String>;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("a string")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Option<String>, E> {
+        Ok((text.len() > MAX_STRING_BYTES).then(|| digest(text).to_string()))
     }
 }
 
