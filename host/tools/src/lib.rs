@@ -1,8 +1,22 @@
 //! The built-in tools. They plug into `kodelet-host`, whose pipeline alone can run them.
 
+mod bash;
+mod built_in;
+mod file_read;
+mod language;
+mod limits;
+mod place;
+mod search;
+mod stop;
+mod text;
+mod web;
+mod write;
+
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use kodelet_host::tool::Tool;
+
+use crate::built_in::tool;
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -28,6 +42,21 @@ pub struct WebFetchSettings {
     pub allowed_domains: Vec<String>,
 }
 
-pub fn built_in_tools(_settings: Settings) -> Vec<Arc<dyn Tool>> {
-    Vec::new()
+/// Does no I/O.
+pub fn built_in_tools(settings: Settings) -> Vec<Arc<dyn Tool>> {
+    let settings = Arc::new(settings);
+    let mut tools = vec![
+        tool::<file_read::FileRead>(&settings),
+        tool::<search::ListDir>(&settings),
+        tool::<search::Glob>(&settings),
+        tool::<search::Grep>(&settings),
+        tool::<write::FileWrite>(&settings),
+        tool::<write::FileEdit>(&settings),
+        tool::<write::ApplyPatch>(&settings),
+        tool::<bash::Bash>(&settings),
+    ];
+    if settings.web_fetch.is_some() {
+        tools.push(tool::<web::WebFetch>(&settings));
+    }
+    tools
 }
