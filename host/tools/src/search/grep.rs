@@ -114,13 +114,8 @@ impl BuiltIn for Grep {
             (false, _) if text.is_empty() => "No matches.",
             (false, _) => "",
         };
-        without_final_newline(text)
+        text.trim_end_matches('\n').into()
     }
-}
-
-fn without_final_newline(mut text: String) -> String {
-    text.truncate(text.trim_end_matches('\n').len());
-    text
 }
 
 fn matcher(input: &Input) -> Result<RegexMatcher, String> {

@@ -38,7 +38,7 @@ pub fn ensure_allowed(url: &Url, settings: &WebFetchSettings) -> Result<(), Stri
         return Err(format!("cannot fetch {url}: only http and https are supported"));
     }
     if !settings.allowed_domains.is_empty() && !is_named(url, &settings.allowed_domains) {
-        return Err(format!("cannot fetch {url}: its host is not in web_fetch.allowed_domains"));
+        return Err(format!("cannot fetch {url}: its host is not one of the allowed domains"));
     }
     Ok(())
 }

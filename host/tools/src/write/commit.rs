@@ -19,6 +19,7 @@ static COMMITTING: Mutex<()> = Mutex::new(());
 
 pub fn commit(changes: &[Change], stop: &Stop) -> Result<(), String> {
     let _alone = COMMITTING.lock();
+    changes.iter().try_for_each(|change| change.place.ensure_unmoved())?;
     let mut folders = NewFolders::default();
     // All that is slow or likely to fail comes before the first file is touched.
     let mut steps = Vec::new();
@@ -31,9 +32,12 @@ pub fn commit(changes: &[Change], stop: &Stop) -> Result<(), String> {
         let staged = change.after.as_ref().map(&mut stage).transpose();
         steps.push((change, staged.map_err(|error| change.place.cannot("write", error))?));
     }
-    for change in changes {
-        ensure_unchanged(change, &folders)?;
-    }
+    // Last, to leave other writers the least time. A folder that this commit has made in a
+    // file's place is left for the rename to report.
+    changes
+        .iter()
+        .filter(|change| !folders.contains(&change.place))
+        .try_for_each(ensure_unchanged)?;
     stop.check()?;
     // Deletions come last, so that a crash during a move loses nothing.
     steps.sort_by_key(|(_, staged)| staged.is_none());
@@ -49,11 +53,9 @@ pub fn commit(changes: &[Change], stop: &Stop) -> Result<(), String> {
     Ok(())
 }
 
-fn ensure_unchanged(change: &Change, folders: &NewFolders) -> Result<(), String> {
+fn ensure_unchanged(change: &Change) -> Result<(), String> {
     let place = &change.place;
-    place.ensure_unmoved()?;
-    // A folder that this commit made in the file's place is left for the rename to report.
-    if folders.contains(place) || Version::read(place)? == change.before {
+    if Version::read(place)? == change.before {
         return Ok(());
     }
     Err(format!(
