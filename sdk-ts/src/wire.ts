@@ -233,7 +233,7 @@ export interface ShellCommand {
    */
   dynamic?: boolean;
   /**
-   * The base name of the program.
+   * The base name of the program. Empty in a last entry that stands for whatever could not be parsed.
    */
   program: string;
 }
@@ -436,8 +436,14 @@ export interface GrepLine {
   matchStart: number;
 }
 export interface SkillMetadata {
+  /**
+   * What the model is given.
+   */
+  content: string;
+  description: string;
   directory: string;
   skillName: string;
+  tier: string;
 }
 export interface WebFetchMetadata {
   content: string;

@@ -21,6 +21,7 @@ const PATTERN: &str = r"fn \w+_checksum\w*\(";
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Invocation {
     List(usize),
+    ListSkills(usize),
     CallRust,
     CallTypeScript {
         installed: usize,
@@ -45,6 +46,22 @@ impl Invocation {
                 }
                 &[kodelet, "extension", "list"]
             }
+            Self::ListSkills(count) => {
+                for number in 0..count {
+                    let folder = home.join(format!(".kodelet/skills/skill-{number}"));
+                    let description = "Use it when a task calls for it. ".repeat(6);
+                    let body = "One more step of the instructions.\n".repeat(120);
+                    fs::create_dir_all(folder.join("scripts")).unwrap();
+                    fs::write(
+                        folder.join("SKILL.md"),
+                        format!(
+                            "---\nname: skill-{number}\ndescription: {description}\n---\n{body}"
+                        ),
+                    )
+                    .unwrap();
+                }
+                &[kodelet, "skill", "list"]
+            }
             Self::CallRust => {
                 fs::hard_link(env::current_exe().unwrap(), root.join("kodelet-extension-sdk"))
                     .unwrap();
@@ -62,7 +79,7 @@ impl Invocation {
                 &[kodelet, "tool", "call", "echo0", "text=hello"]
             }
             Self::Grep => &[kodelet, "tool", "call", "grep_tool", &pattern, &path, "--no-sandbox"],
-            Self::Ripgrep => &["rg", "--line-number", PATTERN, tree],
+            Self::Ripgrep => &["rg", "--line-number", "--hidden", PATTERN, tree],
         };
         let (line, home): (Vec<String>, _) =
             (line.iter().map(|&word| word.to_owned()).collect(), home.to_owned());

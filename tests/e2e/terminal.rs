@@ -59,7 +59,7 @@ fn a_guards_question_shows_the_final_input_and_waits_for_a_person() {
     sandbox.install("g", Script::new().handler("tool.call", json!([{ "reply": answer }])));
     for (keys, status, executions) in [("n\n", 2, 0), ("\x03", 130, 0), ("y\n", 0, 1)] {
         let mut terminal = sandbox.on_terminal(&["tool", "call", "echo"]);
-        terminal.expect(r"costly\u{1b}[2J").expect("final").expect("? [").send(keys).exits(status);
+        terminal.expect("final").expect(r"costly\u{1b}[2J").expect("? [").send(keys).exits(status);
         assert_eq!(tool.executions(), executions);
     }
 }

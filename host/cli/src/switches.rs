@@ -1,4 +1,4 @@
-//! The extensions that the user has switched off with `extension disable`.
+//! What the user has switched off with `extension disable` and `skill disable`.
 
 use std::{
     fs, io,
@@ -27,7 +27,7 @@ pub fn disabled_entries(places: &Places) -> Result<Vec<PathBuf>> {
     };
     let read = |path: PathBuf| {
         let unreadable =
-            || format!("cannot read {}; delete it to switch its extension on", path.display());
+            || format!("cannot read {}; delete it to switch what it names on", path.display());
         let switch: Switch = serde_json::from_slice(&fs::read(&path).with_context(unreadable)?)
             .with_context(unreadable)?;
         ensure!(switch.version == FORMAT_VERSION, "{} is from a newer kodelet", path.display());

@@ -13,6 +13,7 @@ use crate::{
     names::{READER, WRITERS},
     normalize, protected,
     rules::{CommandPattern, Likeness, RuleIndex},
+    scripts::{self, ScriptFolder},
     shell::Script,
 };
 
@@ -62,6 +63,9 @@ pub struct PolicySettings {
     pub confirm_destructive: bool,
     /// Files and folders to protect beside `.git`, `.kodelet` and the like.
     pub protected: Vec<PathBuf>,
+    /// Folders that file tools may read although they are outside the sandbox.
+    pub readable: Vec<PathBuf>,
+    pub script_folders: Vec<ScriptFolder>,
 }
 
 impl PolicySettings {
@@ -77,6 +81,8 @@ impl PolicySettings {
             sandbox: true,
             confirm_destructive: true,
             protected: Vec::new(),
+            readable: Vec::new(),
+            script_folders: Vec::new(),
         }
     }
 }
@@ -124,6 +130,10 @@ impl Policy {
         &self.settings.home
     }
 
+    pub fn has_script_folders(&self) -> bool {
+        !self.settings.script_folders.is_empty()
+    }
+
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
         [&self.deny, &self.ask, &self.allow].into_iter().flat_map(RuleIndex::rules)
     }
@@ -166,11 +176,17 @@ impl Policy {
         if let Some(rule) = matching(&self.deny, subject) {
             return Some(rule.decision());
         }
+        let is_inside = |used: &&PathUse| {
+            let readable = self.settings.readable.iter().filter(|_| used.how == Use::Read);
+            [&self.settings.workspace]
+                .into_iter()
+                .chain(readable)
+                .any(|folder| used.resolved.starts_with(folder))
+        };
         let mut file_paths =
             subject.paths.iter().filter(|used| matches!(used.how, Use::Read | Use::Write));
         if self.settings.sandbox
-            && let Some(outside) =
-                file_paths.find(|used| !used.resolved.starts_with(&self.settings.workspace))
+            && let Some(outside) = file_paths.find(|used| !is_inside(used))
         {
             let reason = format!(
                 "{} is outside the workspace; a person can lift that with --no-sandbox",
@@ -179,6 +195,9 @@ impl Policy {
             return Some(Decision::deny("sandbox", reason));
         }
         let script = subject.script?;
+        if let Some(denial) = self.script_decision(subject, Verdict::Deny) {
+            return Some(denial);
+        }
         self.settings.allowed_commands.iter().find_map(|list| {
             let reason =
                 format!("{} `allowed_commands` ({})", self.unlisted(script, list)?, list.source);
@@ -197,6 +216,7 @@ impl Policy {
                 .map(|reason| Decision::ask("protected", reason)),
         );
         if let Some(script) = subject.script {
+            questions.extend(self.script_decision(subject, Verdict::Ask));
             questions.extend(self.uncertainty(script).map(|reason| Decision::ask("shell", reason)));
             let danger =
                 self.settings.confirm_destructive.then(|| destructive::danger_in(script)).flatten();
@@ -209,6 +229,11 @@ impl Policy {
             question => questions.extend((question.verdict == Verdict::Ask).then_some(question)),
         }
         Ruling::Ask(questions)
+    }
+
+    fn script_decision(&self, subject: &Subject, verdict: Verdict) -> Option<Decision> {
+        scripts::decision_for(subject, &self.settings.script_folders)
+            .filter(|decision| decision.verdict == verdict)
     }
 
     fn tier_decision(&self, subject: &Subject) -> Decision {

@@ -17,6 +17,8 @@ pub struct Subject<'a> {
     pub main_field: Option<&'a str>,
     pub script: Option<&'a Script>,
     pub paths: &'a [PathUse],
+    /// From [`Script::runnable_files`]. Needed only if the policy has script folders.
+    pub runnable: &'a [PathUse],
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

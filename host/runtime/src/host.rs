@@ -201,7 +201,8 @@ impl Host {
                 tracing::warn!("extension `{id}`: tool `{name}` is left out: {fault}");
             });
             let is_down = matches!(&entry.provider, Provider::Extension(extension) if !extension.is_available());
-fault.is_none() && !is_down && self.policy().exclusion(&entry.definition().name, entry.effect()).is_none()
+            let is_excluded = self.policy().exclusion(&entry.definition().name, entry.effect()).is_some();
+            fault.is_none() && !is_down && !is_excluded
         });
         usable.cloned().collect()
     }

@@ -57,7 +57,7 @@ impl BuiltIn for FileRead {
     }
 
     fn prepare(input: Input, context: Context, _: &Stop) -> Result<Plan, String> {
-        let place = Place::of(&input.file_path, &context)?;
+        let place = Place::to_read(&input.file_path, &context)?;
         Ok(blocking_plan(None, move |_, stop| {
             place.ensure_unmoved()?;
             read(&place, &input, context.settings.file_bytes(), stop)

@@ -25,6 +25,8 @@ pub struct Settings {
     pub home: PathBuf,
     /// Confine the file tools to the workspace.
     pub sandbox: bool,
+    /// Folders outside it that may be read all the same, with links resolved.
+    pub readable: Vec<PathBuf>,
     pub command_timeout: Duration,
     pub max_file_bytes: usize,
     pub max_tool_output_bytes: usize,

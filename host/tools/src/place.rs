@@ -29,7 +29,10 @@ pub struct Root {
 impl Root {
     pub fn open(context: &Context) -> Result<Arc<Self>, String> {
         let settings = &context.settings;
-        let path = if settings.sandbox { settings.workspace.clone() } else { "/".into() };
+        Self::at(if settings.sandbox { settings.workspace.clone() } else { "/".into() }, context)
+    }
+
+    fn at(path: PathBuf, context: &Context) -> Result<Arc<Self>, String> {
         let dir = Dir::open_ambient_dir(&path, ambient_authority())
             .map_err(|error| format!("cannot open {}: {error}", path.display()))?;
         Ok(Arc::new(Self { dir, path, cwd: resolve(&context.cwd) }))
@@ -68,6 +71,16 @@ pub struct Place {
 impl Place {
     pub fn of(path: &str, context: &Context) -> Result<Self, String> {
         Root::open(context)?.locate(context.absolute(path))
+    }
+
+    pub fn to_read(path: &str, context: &Context) -> Result<Self, String> {
+        Self::of(path, context).or_else(|refusal| {
+            let written = context.absolute(path);
+            let resolved = resolve(&written);
+            let folder =
+                context.settings.readable.iter().find(|folder| resolved.starts_with(folder));
+            Root::at(folder.ok_or(refusal)?.clone(), context)?.locate(written)
+        })
     }
 
     /// Rules judged, and a person approved, the file that the path led to at first.

@@ -247,4 +247,11 @@ pub struct SkillMetadata {
     pub skill_name: String,
     #[serde(default, deserialize_with = "or_default")]
     pub directory: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub tier: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub description: String,
+    /// What the model is given.
+    #[serde(default, deserialize_with = "or_default")]
+    pub content: String,
 }

@@ -105,6 +105,13 @@ impl Sandbox {
         Run::of(&mut self.command(arguments))
     }
 
+    pub fn git(&self, folder: &str, line: &str) -> String {
+        let mut git = self.program(Path::new("git"));
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"])
+            .args(line.split(' '));
+        Run::of(git.current_dir(self.path(folder))).ok().stdout.trim().to_owned()
+    }
+
     pub fn on_terminal(&self, arguments: &[&str]) -> Pty {
         Pty::spawn(self.command(arguments))
     }

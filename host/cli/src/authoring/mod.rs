@@ -1,7 +1,6 @@
 //! Making, building and placing extensions. Nothing here talks to a host.
 
 pub mod build;
-pub mod fetch;
 pub mod scaffold;
 pub mod shelf;
 

@@ -7,8 +7,8 @@ use include_dir::{Dir, include_dir};
 use kodelet_host::discovery::EXECUTABLE_PREFIX;
 use serde_json::{Value, json};
 
-use super::fetch::GitSource;
 use crate::args::Language;
+use kodelet_content::git::GitSource;
 
 static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
 /// The SDKs' sources. They are in no registry, so by default a project carries its own copy, and

@@ -1,4 +1,4 @@
-//! A discovery root that extensions are put into and taken out of, atomically.
+//! A discovery root that extensions or plugins are put into and taken out of, atomically.
 
 use std::{
     fs::{self, File},
@@ -58,19 +58,7 @@ impl Shelf {
     /// Puts what was staged in place of any extension with this id. Returns where the user's own
     /// files were moved, if the old one had any.
     pub fn commit(&self, id: &str) -> Result<Vec<PathBuf>> {
-        let (staged, entry) = (self.stage(id)?, self.entry(id));
-        let mut kept = Vec::new();
-        if entry.symlink_metadata().is_err() {
-            fs::rename(&staged, &entry)?;
-        } else if is_disposable(&entry) {
-            exchange(&staged, &entry)?;
-        } else {
-            // Swapped outside the staging folder, so that no interruption can get them deleted.
-            let attic = self.attic(id)?;
-            fs::rename(&staged, &attic)?;
-            exchange(&attic, &entry)?;
-            kept.push(attic);
-        }
+        let mut kept = Vec::from_iter(self.replace(id, is_disposable(&self.entry(id)))?);
         let twin = self.root.join(format!("{EXECUTABLE_PREFIX}{id}"));
         if twin.symlink_metadata().is_ok() {
             kept.extend(self.remove(&twin, id)?);
@@ -78,11 +66,32 @@ impl Shelf {
         Ok(kept)
     }
 
+    /// Puts what was staged in place. What was there is moved, unless it is disposable.
+    pub fn replace(&self, id: &str, is_disposable: bool) -> Result<Option<PathBuf>> {
+        let (staged, entry) = (self.stage(id)?, self.entry(id));
+        if entry.symlink_metadata().is_err() {
+            fs::rename(&staged, &entry)?;
+        } else if is_disposable {
+            exchange(&staged, &entry)?;
+        } else {
+            // Swapped outside the staging folder, so that no interruption can get them deleted.
+            let attic = self.attic(id)?;
+            fs::rename(&staged, &attic)?;
+            exchange(&attic, &entry)?;
+            return Ok(Some(attic));
+        }
+        Ok(None)
+    }
+
     /// Deletes a link or an installed copy. Anything else may be the only copy of someone's work,
     /// so it is moved, and its new place returned.
     pub fn remove(&self, entry: &Path, id: &str) -> Result<Option<PathBuf>> {
-        let kept = (!is_disposable(entry)).then(|| self.attic(id)).transpose()?;
-        let destination = kept.clone().map_or_else(|| self.stage(".removed"), Ok)?;
+        self.discard(entry, id, is_disposable(entry))
+    }
+
+    pub fn discard(&self, entry: &Path, id: &str, is_disposable: bool) -> Result<Option<PathBuf>> {
+        let kept = (!is_disposable).then(|| self.attic(id)).transpose()?;
+        let destination = kept.clone().map_or_else(|| self.stage(&format!(".removed-{id}")), Ok)?;
         fs::rename(entry, destination)
             .with_context(|| format!("cannot remove {}", entry.display()))?;
         Ok(kept)

@@ -31,8 +31,19 @@ pub fn show(global: &Global) -> Result<Exit> {
             .collect::<Value>()
     };
     let audit = config.audit_files(places);
+    let (context, problems) = kodelet_content::context::load(
+        &places.user_folder(),
+        &places.workspace,
+        &places.cwd,
+        &config.context_file_names(),
+    );
+    problems.iter().for_each(|problem| tracing::warn!("{problem}"));
+    let skill_roots = config
+        .skill_roots(places)
+        .into_iter()
+        .filter(|root| config.skill_switch(root.tier).is_none());
     let shown = json!({
-        "policy": { "deny": rules(Verdict::Deny), "ask": rules(Verdict::Ask), "allow": rules(Verdict::Allow) },
+    "policy": { "deny": rules(Verdict::Deny), "ask": rules(Verdict::Ask), "allow": rules(Verdict::Allow) },
         "allowed_tools": lists(&policy.allowed_tools),
         "allowed_commands": lists(&policy.allowed_commands),
         "auto_tier": policy.tier,
@@ -45,6 +56,11 @@ pub fn show(global: &Global) -> Result<Exit> {
         "command_timeout_ms": tools.command_timeout.as_millis(),
         "max_file_bytes": tools.max_file_bytes,
         "max_tool_output_bytes": tools.max_tool_output_bytes,
+        "context": { "files": context.iter().map(|file| file.path.to_string_lossy()).collect::<Value>() },
+        "skills": {
+            "folders": skill_roots.map(|root| json!({ "tier": root.tier, "path": root.path.to_string_lossy() })).collect::<Value>(),
+            "max_active_skills": config.described_skills(),
+        },
         "workspace": workspace.places.workspace.to_string_lossy(),
         "sources": workspace.config.sources,
         "extensions": extensions(&workspace)?,

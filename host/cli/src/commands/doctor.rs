@@ -32,6 +32,7 @@ pub async fn run(global: &Global) -> Result<Exit> {
     findings.extend(trust(&workspace));
     findings.extend(not_running(&workspace));
     findings.extend(terminal::log::muted(running(&workspace)).await);
+    findings.extend(content(&workspace));
     findings.extend(withheld_variables(&workspace));
     findings::report(&findings, global.json)
 }
@@ -148,6 +149,15 @@ async fn running(workspace: &Workspace) -> Vec<Finding> {
     );
     host.shutdown().await;
     findings
+}
+
+fn content(workspace: &Workspace) -> Vec<Finding> {
+    let recipes = workspace.recipes();
+    let of_recipes =
+        recipes.all.iter().flat_map(|recipe| recipe.warnings.iter().chain(&recipe.error));
+    let problems = recipes.problems.iter().chain(of_recipes).map(|problem| ("recipe", problem));
+    let problems = problems.chain(workspace.skills().warnings().map(|problem| ("skill", problem)));
+    problems.map(|(kind, problem)| Finding::new(Warning, kind, problem.to_string())).collect()
 }
 
 fn withheld_variables(workspace: &Workspace) -> Option<Finding> {

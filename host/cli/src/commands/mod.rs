@@ -6,13 +6,16 @@ mod config;
 mod doctor;
 mod extension;
 mod findings;
+mod plugin;
 mod policy;
+mod recipe;
+mod skill;
 mod slash;
 mod tool;
 mod trust;
 
 use anyhow::Result;
-use kodelet_host::Host;
+use kodelet_host::{Host, nearest};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
@@ -38,19 +41,28 @@ pub async fn run(Cli { global, command }: Cli) -> Result<Exit> {
         Command::Policy(PolicyCommand::Explain(call)) => policy::explain(&global, call).await,
         Command::Policy(PolicyCommand::Test { file }) => policy::test(&global, &file).await,
         Command::Policy(PolicyCommand::Replay(filter)) => policy::replay(&global, &filter).await,
+        Command::Recipe(command) => recipe::run(&global, command).await,
+        Command::Skill(command) => skill::run(&global, command),
+        Command::Plugin(arguments) => plugin::run(&global, arguments).await,
         Command::Audit(arguments) => audit::run(&global, &arguments),
         Command::Trust(arguments) => trust::run(&global, &arguments),
         Command::Config(ConfigCommand::Show) => config::show(&global),
     }
 }
 
-/// Settles trust, then does `work` with all of the workspace's extensions running.
 async fn with_host(
     global: &Global,
     work: impl AsyncFnOnce(&Host, &Workspace) -> Result<Exit>,
 ) -> Result<Exit> {
+    hosting(Workspace::load(global)?, work).await
+}
+
+/// Settles trust, then does `work` with all of the workspace's extensions running.
+async fn hosting(
+    mut workspace: Workspace,
+    work: impl AsyncFnOnce(&Host, &Workspace) -> Result<Exit>,
+) -> Result<Exit> {
     let terminal = Terminal::open();
-    let mut workspace = Workspace::load(global)?;
     workspace.settle_trust(terminal.as_deref()).await?;
     let host = workspace.host(terminal, workspace.specs())?;
     while_running(&host, async {
@@ -97,5 +109,13 @@ fn summary(description: &str) -> String {
     match line.char_indices().nth(MAX_CHARACTERS) {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line.to_owned(),
+    }
+}
+
+/// `kind` is also the command that lists them.
+fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    match nearest(name, known) {
+        Some(near) => format!("unknown {kind} `{name}`; did you mean `{near}`?"),
+        None => format!("unknown {kind} `{name}`; see `kodelet {kind} list`"),
     }
 }

@@ -111,7 +111,7 @@ pub async fn replay(global: &Global, filter: &AuditFilter) -> Result<Exit> {
         for entry in audit::entries(workspace, filter)? {
             let recorded = entry?;
             let key = (
-                recorded.caller == Caller::Person,
+                recorded.caller != Caller::Model,
                 recorded.tool.to_string(),
                 recorded.input.as_str().to_owned(),
             );

@@ -1,48 +1,66 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use kodelet_host::{
-    CommandEntry, Host, Refusal, Routed, nearest, protocol::parse_slash_command, wire::CallContext,
-};
+use kodelet_agent::{Library, RouteError, Routing};
+use kodelet_content::recipes::Recipe;
+use kodelet_host::{CommandEntry, Host, Refusal, protocol::parse_slash_command, wire::CallContext};
 use serde_json::{Value, json};
 
-use super::{summary, with_host};
+use super::{summary, unknown, with_host};
 use crate::{
     args::Global,
     exit::{BadUsage, Exit, Refused},
-    terminal::{print, print_json, print_json_line, table},
+    terminal::{inert_line, print, print_json, print_json_line, say, table},
 };
 
 pub async fn list(global: &Global) -> Result<Exit> {
-    with_host(global, async |host, _| {
-        let commands = host.commands();
+    with_host(global, async |host, workspace| {
+        let (mut items, mut rows) = (Vec::new(), Vec::new());
+        for command in host.commands() {
+            let definition = &command.definition;
+            let mut item = json!(definition);
+            item["kind"] = json!(definition.kind.unwrap_or_default());
+            item["extension"] = json!(command.extension_id());
+            items.push(item);
+            let names = [&definition.name].into_iter().chain(&definition.aliases);
+            let names = names.map(|name| format!("/{name}")).collect::<Vec<_>>().join(", ");
+            rows.push([
+                names,
+                argument_hint(&command),
+                command.extension_id().to_owned(),
+                summary(&definition.description),
+            ]);
+        }
+        let recipes = workspace.recipes().all.iter().filter(|recipe| recipe.error.is_none());
+        let recipes =
+            recipes.map(|recipe| ("recipe", &recipe.id, recipe_hint(recipe), &recipe.description));
+        let skills = workspace
+            .skills()
+            .enabled()
+            .map(|skill| ("skill", &skill.id, String::new(), &skill.description));
+        for (kind, name, hint, description) in recipes.chain(skills) {
+            items.push(json!({ "name": name, "description": description, "kind": kind }));
+            rows.push([format!("/{name}"), hint, kind.to_owned(), summary(description)]);
+        }
         if global.json {
-            let item = |command: &CommandEntry| {
-                let mut item = json!(command.definition);
-                item["kind"] = json!(command.definition.kind.unwrap_or_default());
-                item["extension"] = json!(command.extension_id());
-                item
-            };
-            print_json(&json!({ "commands": commands.iter().map(item).collect::<Value>() }))?;
-        } else if commands.is_empty() {
-            print("No commands found")?;
+            print_json(&json!({ "commands": items }))?;
         } else {
-            let row = |command: &CommandEntry| {
-                let definition = &command.definition;
-                let names = [&definition.name].into_iter().chain(&definition.aliases);
-                let names = names.map(|name| format!("/{name}")).collect::<Vec<_>>().join(", ");
-                [
-                    names,
-                    argument_hint(command),
-                    command.extension_id().to_owned(),
-                    summary(&definition.description),
-                ]
-            };
-            print(&table(["Name", "Arguments", "From", "Description"], commands.iter().map(row)))?;
+            print(&table(["Name", "Arguments", "From", "Description"], rows.into_iter()))?;
         }
         Ok(Exit::Success)
     })
     .await
+}
+
+fn recipe_hint(recipe: &Recipe) -> String {
+    let hints = recipe.arguments.iter().map(|argument| {
+        format!(
+            "{}={}",
+            argument.name,
+            argument.default.as_deref().filter(|text| !text.is_empty()).unwrap_or("…")
+        )
+    });
+    hints.collect::<Vec<_>>().join(" ")
 }
 
 fn argument_hint(command: &CommandEntry) -> String {
@@ -69,29 +87,34 @@ pub async fn run(global: &Global, words: &[String]) -> Result<Exit> {
     };
     let line = words.iter().enumerate().map(requote).collect::<Vec<_>>().join(" ");
     let line = format!("/{}", line.trim().trim_start_matches('/'));
-    with_host(global, async |host, _| run_line(host, &line, global.json).await).await
+    with_host(global, async |host, workspace| {
+        run_line(host, &workspace.library(), &line, global.json).await
+    })
+    .await
 }
 
-pub(super) async fn run_line(host: &Host, line: &str, json: bool) -> Result<Exit> {
+pub(super) async fn run_line(
+    host: &Host,
+    library: &Library,
+    line: &str,
+    json: bool,
+) -> Result<Exit> {
     let Some((invocation, text)) = parse_slash_command(line) else {
         bail!(BadUsage("name a command, such as '/review focus=security'".to_owned()));
     };
     let name = invocation.command_name.clone();
-    let (shown, data) = match host.run_command(invocation, text, host.context()).await? {
-        Routed::Pass => bail!(unhandled(host, &name)),
-        Routed::Respond(response) => {
+    let (shown, data) = match library.route(host, invocation, text).await.map_err(failure)? {
+        Routing::Unknown => bail!(unhandled(host, library, &name)),
+        Routing::Respond(response) => {
             (response.clone(), json!({ "action": "respond", "response": response }))
         }
-        Routed::RunAgent { prompt, display, recipe_name } => {
+        Routing::RunAgent(mut prompt) => {
             let context = Arc::new(CallContext {
-                recipe_name: recipe_name.clone(),
+                recipe_name: prompt.recipe_name.clone(),
                 ..CallContext::clone(host.context())
             });
-            match host.user_message(prompt, &context).await {
-                Ok(prompt) => {
-                    let data = json!({ "action": "runAgent", "prompt": prompt, "display": display, "recipeName": recipe_name });
-                    (prompt, data)
-                }
+            prompt.text = match host.user_message(prompt.text, &context).await {
+                Ok(text) => text,
                 Err(Refusal { decided_by, reason, .. }) => {
                     if json {
                         print_json_line(
@@ -100,25 +123,49 @@ pub(super) async fn run_line(host: &Host, line: &str, json: bool) -> Result<Exit
                     }
                     bail!(Refused(format!("{decided_by}: {reason}")));
                 }
+            };
+            if let Some(skill) = prompt.activation.as_ref().filter(|_| !json) {
+                say(&inert_line(&format!(
+                    "Skill {} ({}): {}",
+                    skill.name,
+                    skill.tier,
+                    summary(&skill.description)
+                )));
             }
+            let mut data = json!(prompt);
+            data["action"] = json!("runAgent");
+            (prompt.text, data)
         }
     };
     if json { print_json_line(&data) } else { print(&shown) }?;
     Ok(Exit::Success)
 }
 
-fn unhandled(host: &Host, name: &str) -> String {
+pub(super) fn failure(error: RouteError) -> anyhow::Error {
+    if error.is_refusal() { Refused(error.to_string()).into() } else { error.into() }
+}
+
+pub(super) fn is_named(command: &CommandEntry, name: &str) -> bool {
+    command.definition.name == name || command.definition.aliases.iter().any(|alias| alias == name)
+}
+
+pub(super) fn unhandled(host: &Host, library: &Library, name: &str) -> String {
     let commands = host.commands();
-    let is_named = |command: &&CommandEntry| {
-        command.definition.name == name
-            || command.definition.aliases.iter().any(|alias| alias == name)
-    };
-    if let Some(command) = commands.iter().find(is_named) {
+    if let Some(command) = commands.iter().find(|command| is_named(command, name)) {
         let (id, hint) = (command.extension_id(), argument_hint(command));
         return format!("extension `{id}` passed on `/{name}`; check its arguments: [{hint}]");
     }
-    match nearest(name, commands.iter().map(|command| command.definition.name.as_str())) {
-        Some(near) => format!("unknown command `/{name}`; did you mean `/{near}`?"),
-        None => format!("unknown command `/{name}`; see `kodelet command list`"),
-    }
+    let ids = library
+        .recipes
+        .all
+        .iter()
+        .map(|recipe| &recipe.id)
+        .chain(library.skills.enabled().map(|skill| &skill.id));
+    let known: Vec<String> = commands
+        .iter()
+        .map(|command| &command.definition.name)
+        .chain(ids)
+        .map(|name| format!("/{name}"))
+        .collect();
+    unknown("command", &format!("/{name}"), known.iter().map(String::as_str))
 }

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::{
     sections::{Audit, Custom, Extensions, Profile, Provider, Rules, Shell, WebFetch},
+    skills::{ContextSettings, SkillSettings},
     values::{Flag, List, Milliseconds, Size, Word, section},
     yaml::Document,
 };
@@ -33,9 +34,11 @@ const OTHER_KEYS: &[&str] = &[
     "audit",
     "bash",
     "command_timeout_ms",
+    "context",
     "max_file_bytes",
     "max_tool_output_bytes",
     "mode",
+    "skills",
     "tools",
     "web_fetch",
 ];
@@ -48,7 +51,6 @@ const INERT_KEYS: &[&str] = &[
     "anthropic_api_access",
     "code_mode",
     "compact_ratio",
-    "context",
     "enable_fs_search_tools",
     "environment_profiles",
     "log_format",
@@ -63,7 +65,6 @@ const INERT_KEYS: &[&str] = &[
     "retry",
     "serve",
     "server",
-    "skills",
     "sysprompt",
     "sysprompt_args",
     "thinking_budget_tokens",
@@ -97,6 +98,8 @@ const ENVIRONMENT_KEYS: &[&str] = &[
     "mode",
     "openai.api_key_env_var",
     "sandbox",
+    "skills.allowed",
+    "skills.enabled",
     "web_fetch.enabled",
 ];
 
@@ -122,6 +125,10 @@ pub struct Layer {
     #[serde(deserialize_with = "section")]
     pub web_fetch: WebFetch,
     pub allowed_domains_file: Option<String>,
+    #[serde(deserialize_with = "section")]
+    pub skills: SkillSettings,
+    #[serde(deserialize_with = "section")]
+    pub context: ContextSettings,
     pub command_timeout_ms: Option<Milliseconds>,
     pub max_file_bytes: Option<Size>,
     pub max_tool_output_bytes: Option<Size>,
@@ -228,8 +235,10 @@ impl Layer {
             ("web_fetch.enabled", self.web_fetch.enabled.take_if(|flag| flag.0).is_some()),
             ("web_fetch.allow_private", self.web_fetch.allow_private.take().is_some()),
             ("allowed_domains_file", self.allowed_domains_file.take().is_some()),
+            self.context.confine_to_workspace(),
         ]
         .into_iter()
+        .chain(self.skills.confine_to_workspace())
         .filter(|(_, was_set)| *was_set)
         .map(|(key, _)| key.to_owned())
         .collect();

@@ -4,6 +4,7 @@ mod extensions;
 mod layer;
 mod policy;
 mod sections;
+mod skills;
 mod values;
 mod yaml;
 
@@ -90,6 +91,9 @@ impl Config {
         }
         config.add_flag(global.no_extensions, "--no-extensions", |layer| {
             layer.extensions.enabled = Some(Flag(false))
+        });
+        config.add_flag(global.no_skills, "--no-skills", |layer| {
+            layer.skills.enabled = Some(Flag(false))
         });
         config.add_flag(global.yolo, "--yolo", |layer| layer.auto_tier = Some(Word(Tier::Full)));
         config.add_flag(global.plan, "--plan", |layer| layer.mode = Some(Word(Mode::Plan)));

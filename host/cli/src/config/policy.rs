@@ -64,7 +64,7 @@ impl Config {
 
     /// For a precaution: the last word counts, except that the organisation's "on" stands and a
     /// workspace's "off" is not heard.
-    fn is_on(&self, default: bool, get: impl Fn(&Layer) -> Option<Flag>) -> bool {
+    pub(super) fn is_on(&self, default: bool, get: impl Fn(&Layer) -> Option<Flag>) -> bool {
         let said =
             self.sources.iter().filter_map(|source| Some((source.scope, get(&source.layer)?.0)));
         let said: Vec<(Scope, bool)> =
@@ -100,6 +100,7 @@ impl Config {
             workspace: places.workspace.clone(),
             home: places.home.clone(),
             sandbox: self.is_on(true, |layer| layer.sandbox),
+            readable: Vec::new(),
             command_timeout: self.last(timeout).unwrap_or(COMMAND_TIMEOUT),
             max_file_bytes: self
                 .last(|layer| layer.max_file_bytes)

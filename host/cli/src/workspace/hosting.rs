@@ -3,11 +3,13 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
+use kodelet_agent::SkillTool;
 use kodelet_host::{
-    ExtensionSettings, ExtensionSpec, Host, HostOptions, Launch, PROVIDER_KEY_VARIABLES,
+    ExtensionSettings, ExtensionSpec, Host, HostOptions, LastRun, Launch, PROVIDER_KEY_VARIABLES,
     discovery::{Found, Status},
     files,
     policy::PolicySettings,
+    wire::ToolDefinition,
 };
 
 use super::{ALLOW_RULE, CUSTOM_TOOL, Workspace};
@@ -30,7 +32,11 @@ impl Workspace {
     pub fn host_options(&self, terminal: Option<Arc<Terminal>>) -> Result<HostOptions> {
         let Self { config, places, .. } = self;
         let withheld_variables = self.withheld_variables();
-        let built_in = config.built_in_tools(places, &withheld_variables)?;
+        let policy = self.policy();
+        let built_in = kodelet_tools::Settings {
+            readable: policy.readable.clone(),
+            ..config.built_in_tools(places, &withheld_variables)?
+        };
         let switched_off = config
             .disabled_tools()
             .into_iter()
@@ -45,15 +51,26 @@ impl Workspace {
                 source.scope != Scope::Workspace || self.trusts(CUSTOM_TOOL, &tool.name)
             })
         });
+        let mut tools = kodelet_tools::built_in_tools(built_in);
+        let has_skills = self.skills().enabled().next().is_some();
+        if has_skills {
+            tools.push(Arc::new(SkillTool {
+                skills: self.skills().clone(),
+                in_full: config.described_skills(),
+            }));
+        }
+        let unskilled =
+            (!has_skills).then(|| ("skills.enabled".to_owned(), SkillTool::NAME.to_owned()));
         Ok(HostOptions {
             max_output_size: config.max_output_size(),
-            tools: kodelet_tools::built_in_tools(built_in),
+            tools,
             custom_tools: custom_tools.cloned().collect(),
             disabled_tools: switched_off
                 .chain(offline)
+                .chain(unskilled)
                 .map(|(switch, name)| (name, switch))
                 .collect(),
-            policy: self.policy(),
+            policy,
             audit: config.audit(places),
             withheld_variables,
             // Commands exit after their calls, and `extension dev` follows changes itself.
@@ -66,7 +83,35 @@ impl Workspace {
 
     pub fn policy(&self) -> PolicySettings {
         let policy = self.config.policy(&self.places, |rule| self.trusts(ALLOW_RULE, &rule.text));
-        PolicySettings { protected: self.protected_places(), ..policy }
+        PolicySettings {
+            protected: self.protected_places(),
+            readable: self.readable_folders(),
+            script_folders: self.script_folders(),
+            ..policy
+        }
+    }
+
+    /// The names of the tools, as far as they are known without starting an extension.
+    pub fn known_tools(&self) -> Result<Vec<String>> {
+        let options = self.host_options(None)?;
+        let registered = self.extensions.iter().flat_map(|found| {
+            match self.places.state().last_run(&found.program) {
+                LastRun::Registered { registration, .. } => {
+                    registration.member::<Vec<ToolDefinition>>("tools").unwrap_or_default()
+                }
+                _ => Vec::new(),
+            }
+        });
+        let defined = options
+            .tools
+            .iter()
+            .map(|tool| tool.definition())
+            .chain(registered)
+            .map(|tool| tool.name);
+        Ok(defined
+            .chain(options.custom_tools.iter().map(|tool| tool.name.clone()))
+            .chain(options.disabled_tools.keys().cloned())
+            .collect())
     }
 
     pub fn withheld_variables(&self) -> Vec<String> {
@@ -86,14 +131,26 @@ impl Workspace {
             self.places.user_folder(),
             self.places.state().path().to_owned(),
         ];
+        let skills = self.config.skill_roots(&self.places).into_iter().map(|root| root.path);
         let own = files
             .chain(folders)
+            .chain(skills)
             .chain(["/etc/kodelet".into(), self.places.workspace.join(crate::places::OWN_FOLDER)]);
         let programs = self
             .extensions
             .iter()
             .flat_map(|found| [found.program.path.clone(), found.program.directory.clone()]);
-        own.map(|path| files::resolve(&self.places.cwd.join(path))).chain(programs).collect()
+        // Trust goes by a recipe's path, so whoever edits one that runs commands can run any.
+        let recipes = self
+            .recipes()
+            .all
+            .iter()
+            .filter(|recipe| self.thing_for_recipe(recipe).is_some())
+            .map(|recipe| recipe.path.clone());
+        own.chain(recipes)
+            .map(|path| files::resolve(&self.places.cwd.join(path)))
+            .chain(programs)
+            .collect()
     }
 
     fn trusts(&self, kind: &str, name: &str) -> bool {

@@ -1,13 +1,16 @@
 //! A directory with its configuration, its extensions and what the user trusts in it.
 
+mod content;
 mod hosting;
 
 use std::{
     env,
     path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
 };
 
 use anyhow::Result;
+use kodelet_content::{recipes::Recipes, skills::Skills};
 use kodelet_host::{
     Program,
     discovery::{Discovery, EXECUTABLE_PREFIX, Found, Source, Status},
@@ -34,6 +37,10 @@ pub struct Workspace {
     pub trust: Trust,
     /// Whatever their status.
     pub extensions: Vec<Found>,
+    /// The paths of the extensions and skills that the user has disabled.
+    switched_off: Vec<PathBuf>,
+    recipes: OnceLock<Recipes>,
+    skills: OnceLock<Arc<Skills>>,
 }
 
 impl Workspace {
@@ -44,12 +51,18 @@ impl Workspace {
         let is_trusted_by_environment = env::var("KODELET_TRUST_WORKSPACE")
             .is_ok_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
         let trust = Trust::load(&places, global.trust || is_trusted_by_environment)?;
-        let extensions = Discovery {
-            disabled: switches::disabled_entries(&places)?,
-            ..config.discovery(&places)
-        }
-        .run()?;
-        Ok(Self { places, config, trust, extensions })
+        let switched_off = switches::disabled_entries(&places)?;
+        let extensions =
+            Discovery { disabled: switched_off.clone(), ..config.discovery(&places) }.run()?;
+        Ok(Self {
+            places,
+            config,
+            trust,
+            extensions,
+            switched_off,
+            recipes: OnceLock::new(),
+            skills: OnceLock::new(),
+        })
     }
 
     /// Everything that the workspace supplies and that would run.
@@ -62,7 +75,23 @@ impl Workspace {
         let rules =
             layers().flat_map(|layer| &layer.rules).filter(|rule| rule.verdict == Verdict::Allow);
         let rules = rules.map(|rule| Thing::new(ALLOW_RULE, &rule.text));
-        loaded.filter_map(|extension| self.thing_for(extension)).chain(tools).chain(rules).collect()
+        let recipes = self.recipes().all.iter().filter_map(|recipe| self.thing_for_recipe(recipe));
+        loaded
+            .filter_map(|extension| self.thing_for(extension))
+            .chain(recipes)
+            .chain(tools)
+            .chain(rules)
+            .collect()
+    }
+
+    /// The extensions and recipes among them that lie in `folder`.
+    pub fn things_under(&self, folder: &Path) -> Vec<Thing> {
+        let mut things = self.things();
+        things.retain(|thing| {
+            ![CUSTOM_TOOL, ALLOW_RULE].contains(&thing.kind.as_str())
+                && self.places.workspace.join(&thing.name).starts_with(folder)
+        });
+        things
     }
 
     /// One indented line for each.

@@ -15,6 +15,7 @@ use crate::{ToolEntry, files, registry::Provider};
 pub(super) struct Facts {
     pub script: Option<Box<Script>>,
     pub paths: Vec<PathUse>,
+    runnable: Vec<PathUse>,
 }
 
 impl Passage<'_> {
@@ -35,12 +36,22 @@ impl Passage<'_> {
         let paths = with(footprint.reads, Use::Read)
             .chain(with(footprint.writes, Use::Write))
             .chain(by_script);
-        let paths = paths.map(|(path, how)| PathUse {
+        let place = |(path, how): (PathBuf, Use)| PathUse {
             written: normalize(&path),
             resolved: files::resolve(&path),
             how,
-        });
-        Ok(Facts { paths: paths.collect(), script })
+        };
+        let policy = self.host.policy();
+        let scripts = script.iter().filter(|_| policy.has_script_folders());
+        let runnable = with(
+            scripts.flat_map(|script| script.runnable_files(policy.home())).collect(),
+            Use::Read,
+        );
+        Ok(Facts {
+            paths: paths.map(place).collect(),
+            runnable: runnable.map(place).collect(),
+            script,
+        })
     }
 
     pub(super) fn subject<'a>(&'a self, tool: &'a ToolEntry, has_consent: bool) -> Subject<'a> {
@@ -52,6 +63,7 @@ impl Passage<'_> {
             main_field: tool.tool.main_field(),
             script: self.facts.script.as_deref(),
             paths: &self.facts.paths,
+            runnable: &self.facts.runnable,
         }
     }
 }

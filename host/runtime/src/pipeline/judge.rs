@@ -19,7 +19,7 @@ impl Passage<'_> {
             return Ok(Ruling::Deny(exclusion));
         }
         let tool = self.resolve()?;
-        let is_typed = self.caller == Caller::Person;
+        let is_typed = self.caller != Caller::Model;
         let ruling = match &tool.provider {
             Provider::Custom(custom) => {
                 Box::pin(self.judge_custom(&tool, custom, is_typed)).await?

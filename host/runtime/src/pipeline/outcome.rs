@@ -34,6 +34,8 @@ impl Call {
 pub enum Caller {
     /// A person typed this very call, which answers the tier's question and no other.
     Person,
+    /// A command in a recipe that a person invoked, which counts as typed.
+    Recipe,
     Model,
 }
 

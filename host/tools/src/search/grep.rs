@@ -71,7 +71,7 @@ impl BuiltIn for Grep {
 
     fn prepare(input: Input, context: Context, _: &Stop) -> Result<Plan, String> {
         let matcher = matcher(&input)?;
-        let start = Place::of(&input.path, &context)?;
+        let start = Place::to_read(&input.path, &context)?;
         let include = Some(input.include).filter(|glob| !glob.is_empty());
         let pattern = include.as_ref().map(|glob| Pattern::new(glob, &start)).transpose()?;
         let walk =

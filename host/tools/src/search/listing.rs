@@ -62,7 +62,7 @@ impl BuiltIn for ListDir {
 
     fn prepare(input: ListInput, context: Context, _: &Stop) -> Result<Plan, String> {
         let walk = Walk {
-            start: Place::of(&input.path, &context)?,
+            start: Place::to_read(&input.path, &context)?,
             pattern: None,
             max_depth: Some(input.depth.max(1)),
             skips_ignored: true,
@@ -110,7 +110,7 @@ impl BuiltIn for Glob {
     }
 
     fn prepare(input: GlobInput, context: Context, _: &Stop) -> Result<Plan, String> {
-        let start = Place::of(&input.path, &context)?;
+        let start = Place::to_read(&input.path, &context)?;
         let pattern = Some(Pattern::new(&input.pattern, &start)?);
         let skips_ignored = !input.ignore_gitignore;
         let walk = Walk { start, pattern, max_depth: None, skips_ignored, accepts_file: false };

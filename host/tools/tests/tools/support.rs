@@ -35,6 +35,7 @@ impl Workspace {
             workspace,
             home,
             sandbox: true,
+            readable: Vec::new(),
             command_timeout: Duration::from_secs(60),
             max_file_bytes: 256 << 10,
             max_tool_output_bytes: 24 << 10,

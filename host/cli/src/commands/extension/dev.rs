@@ -153,7 +153,7 @@ async fn perform(host: &Host, line: &str, json: bool) -> Result<Exit> {
         call: CallArgs,
     }
     if line.starts_with('/') {
-        return slash::run_line(host, line, json).await;
+        return slash::run_line(host, &Default::default(), line, json).await;
     }
     let words = shlex::split(line).context("a quote is not closed")?;
     tool::call_on(host, &CallInput::read(Line::try_parse_from(words)?.call)?, true, json).await

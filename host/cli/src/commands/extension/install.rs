@@ -5,6 +5,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use kodelet_content::git::GitSource;
 use kodelet_host::{Host, Program, RawJson, discovery::EXECUTABLE_PREFIX};
 use serde_json::json;
 
@@ -14,7 +15,6 @@ use crate::{
     authoring::{
         self,
         build::{Built, Profile, Project},
-        fetch::GitSource,
         shelf::{OutsideLinks, Shelf, copy_tree},
     },
     exit::{BadUsage, Exit, Refused},
@@ -33,8 +33,10 @@ pub async fn run(global: &Global, arguments: InstallArgs) -> Result<Exit> {
     let download = tempfile::tempdir()?;
     let source = match &git {
         Some(git) => {
-            let folder = download.path().canonicalize()?.join(git.repository_name());
-            git.fetch(&folder).await?;
+            let folder = download.path().canonicalize()?.join(
+                git.names().next().filter(|name| !name.starts_with('.')).unwrap_or("extension"),
+            );
+            git.fetch()?.export(&[], &folder)?;
             folder
         }
         None => {
@@ -64,7 +66,7 @@ pub async fn run(global: &Global, arguments: InstallArgs) -> Result<Exit> {
         if !staged.is_symlink() {
             Shelf::write_receipt(
                 &staged,
-                &git.map_or(source.to_string_lossy(), |_| (&arguments.source).into()),
+                &git.map_or(source.to_string_lossy(), |git| git.public_url().into()),
             )?;
         }
     }

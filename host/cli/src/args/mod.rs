@@ -1,8 +1,11 @@
+mod content;
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use kodelet_host::{Caller, policy::Verdict};
 
+pub use self::content::{PluginArgs, PluginCommand, RecipeCommand, SkillCommand};
 use crate::config::Word;
 
 /// An extension host for coding agents.
@@ -40,6 +43,9 @@ pub struct Global {
     /// Load no extensions but those that your organisation requires
     #[arg(long, global = true)]
     pub no_extensions: bool,
+    /// Offer no skills
+    #[arg(long, global = true)]
+    pub no_skills: bool,
     /// Answer the tier's questions with yes. Rules, guards and destructive commands still ask
     #[arg(short = 'y', long, visible_alias = "yes", global = true)]
     pub yolo: bool,
@@ -65,12 +71,20 @@ pub enum Command {
     /// List or run slash commands
     #[command(subcommand, name = "command")]
     Slash(SlashCommand),
+    /// List and render recipes
+    #[command(subcommand)]
+    Recipe(RecipeCommand),
+    /// List, check and switch skills
+    #[command(subcommand)]
+    Skill(SkillCommand),
+    /// Install skills, recipes and extensions from git repositories
+    Plugin(PluginArgs),
     /// Ask what rules and guards would decide, without running anything
     #[command(subcommand)]
     Policy(PolicyCommand),
     /// Show the calls that were made
     Audit(AuditArgs),
-    /// Let this workspace's extensions, tools and allow rules take effect
+    /// Let this workspace's extensions, recipe commands, tools and allow rules take effect
     Trust(TrustArgs),
     /// Look for problems, and say how to fix each
     Doctor,
@@ -206,7 +220,7 @@ pub struct CallArgs {
 
 #[derive(Subcommand)]
 pub enum SlashCommand {
-    /// List slash commands and dynamic recipes
+    /// List extensions' commands, recipes and skills
     List,
     /// Print a command's response, or the prompt that a model would get
     Run {
@@ -249,7 +263,7 @@ pub struct AuditFilter {
     /// allow, ask or deny
     #[arg(long)]
     pub verdict: Option<Word<Verdict>>,
-    /// person or model
+    /// person, recipe or model
     #[arg(long)]
     pub caller: Option<Word<Caller>>,
     /// Such as 2h, 7days or 2027-01-31

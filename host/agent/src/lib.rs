@@ -1,0 +1,11 @@
+//! Joins what people have written (recipes and skills) to a running host.
+//!
+//! Its invariant: whatever they cause to run goes through the host's pipeline.
+
+mod render;
+mod route;
+mod skill_tool;
+
+pub use render::{NoCommands, render};
+pub use route::{Activation, Library, Prompt, RouteError, Routing};
+pub use skill_tool::SkillTool;

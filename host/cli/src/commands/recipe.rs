@@ -1,0 +1,158 @@
+use anyhow::{Result, anyhow, bail};
+use kodelet_agent::{Prompt, Routing};
+use kodelet_host::{
+    CommandEntry,
+    wire::{CommandInvocation, CommandKind},
+};
+use serde_json::{Value, json};
+
+use super::{hosting, slash, summary, unknown};
+use crate::{
+    args::{Global, RecipeCommand},
+    exit::Exit,
+    terminal::{print, print_json, say, table},
+    trust::Standing,
+    workspace::Workspace,
+};
+
+pub async fn run(global: &Global, command: RecipeCommand) -> Result<Exit> {
+    let workspace = Workspace::load(global)?;
+    match command {
+        RecipeCommand::List => list(global, workspace).await,
+        RecipeCommand::Show { name, arguments } => {
+            let command_name = name.trim_start_matches('/').to_owned();
+            let args: Vec<String> =
+                arguments.iter().map(|(key, value)| format!("{key}={value}")).collect();
+            let raw = format!("/{command_name} {}", args.join(" ")).trim_end().to_owned();
+            show(
+                global,
+                workspace,
+                CommandInvocation {
+                    raw,
+                    command_name,
+                    args,
+                    flags: arguments.into_iter().collect(),
+                },
+            )
+            .await
+        }
+    }
+}
+
+async fn list(global: &Global, workspace: Workspace) -> Result<Exit> {
+    if workspace.things().iter().any(|thing| workspace.trust.standing(thing) == Standing::Undecided)
+    {
+        say(
+            "This workspace is not trusted, so only static recipes are listed. See `kodelet trust`.",
+        );
+        return print_list(&workspace, &[], global.json);
+    }
+    hosting(workspace, async |host, workspace| {
+        print_list(workspace, &dynamic_recipes(host), global.json)
+    })
+    .await
+}
+
+fn dynamic_recipes(host: &kodelet_host::Host) -> Vec<CommandEntry> {
+    host.commands()
+        .into_iter()
+        .filter(|command| command.definition.kind == Some(CommandKind::Recipe))
+        .collect()
+}
+
+fn print_list(workspace: &Workspace, dynamic: &[CommandEntry], json: bool) -> Result<Exit> {
+    let recipes = workspace.recipes();
+    let own = recipes.all.iter().flat_map(|recipe| recipe.warnings.iter().chain(&recipe.error));
+    recipes.problems.iter().chain(own).for_each(|problem| tracing::warn!("{problem}"));
+    let dynamic = dynamic.iter().map(|command| {
+        let definition = &command.definition;
+        json!({
+            "id": definition.name,
+            "name": definition.name,
+            "description": definition.description,
+            "source": "extension",
+            "extension": command.extension_id(),
+            "inputSchema": definition.input_schema,
+        })
+    });
+    let items: Vec<Value> = dynamic
+        .map(Ok)
+        .chain(recipes.all.iter().map(serde_json::to_value))
+        .collect::<Result<_, _>>()?;
+    if json {
+        print_json(&json!({ "recipes": items }))?;
+    } else {
+        let row = |item: &Value| {
+            let [id, name, source, description] = ["id", "name", "source", "description"]
+                .map(|key| item[key].as_str().unwrap_or_default().to_owned());
+            [
+                id,
+                name,
+                source,
+                if item["error"].is_null() {
+                    summary(&description)
+                } else {
+                    "(does not load)".to_owned()
+                },
+            ]
+        };
+        print(&table(["ID", "Name", "From", "Description"], items.iter().map(row)))?;
+    }
+    Ok(Exit::Success)
+}
+
+async fn show(
+    global: &Global,
+    workspace: Workspace,
+    invocation: CommandInvocation,
+) -> Result<Exit> {
+    let library = workspace.library();
+    let name = invocation.command_name.clone();
+    let recipe = library.recipes.find(&name);
+    recipe
+        .iter()
+        .flat_map(|recipe| &recipe.warnings)
+        .for_each(|problem| tracing::warn!("{problem}"));
+    if let Some(recipe) = recipe.filter(|recipe| !recipe.runs_commands()) {
+        return print_prompt(
+            &library.invoke(None, recipe, invocation, "").await.map_err(slash::failure)?,
+            global.json,
+        );
+    }
+    hosting(workspace, async |host, workspace| {
+        // Trust may have been settled since.
+        let library = workspace.library();
+        let dynamic = dynamic_recipes(host);
+        let prompt = match recipe {
+            Some(recipe) => {
+                library.invoke(Some(host), recipe, invocation, "").await.map_err(slash::failure)?
+            }
+            None if dynamic.iter().any(|command| slash::is_named(command, &name)) => match library
+                .route(host, invocation, String::new())
+                .await
+                .map_err(slash::failure)?
+            {
+                Routing::RunAgent(prompt) => *prompt,
+                Routing::Respond(response) => {
+                    bail!("recipe `{name}` made no prompt, and said: {response}")
+                }
+                Routing::Unknown => bail!(slash::unhandled(host, &library, &name)),
+            },
+            None => {
+                let ids = library.recipes.all.iter().map(|recipe| recipe.id.as_str());
+                return Err(anyhow!(unknown(
+                    "recipe",
+                    &name,
+                    ids.chain(dynamic.iter().map(|command| command.definition.name.as_str()))
+                )));
+            }
+        };
+        print_prompt(&prompt, global.json)
+    })
+    .await
+}
+
+fn print_prompt(prompt: &Prompt, json: bool) -> Result<Exit> {
+    if json { print_json(prompt) } else { print(&prompt.text) }?;
+    Ok(Exit::Success)
+}
