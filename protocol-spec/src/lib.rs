@@ -14,7 +14,7 @@ pub mod wire;
 pub use arguments::typed_argument;
 pub use json::RawJson;
 pub use schema::protocol_schema;
-pub use slash::parse_slash_command;
+pub use slash::{parse_slash_command, parse_slash_command_with};
 
 /// The value of `protocolVersion` in `extension.initialize`.
 pub const PROTOCOL_VERSION: &str = "2026-05-30";

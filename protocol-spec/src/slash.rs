@@ -6,6 +6,14 @@ use crate::wire::CommandInvocation;
 
 /// Splits `/name key=value key="two words" free text`, and returns the free text beside it.
 pub fn parse_slash_command(prompt: &str) -> Option<(CommandInvocation, String)> {
+    parse_slash_command_with(prompt, |key| !key.is_empty())
+}
+
+/// The same, except that a word such as `--jobs=4` stays text unless `is_key` holds of its start.
+pub fn parse_slash_command_with(
+    prompt: &str,
+    is_key: impl Fn(&str) -> bool,
+) -> Option<(CommandInvocation, String)> {
     let line = prompt.trim().strip_prefix('/')?;
     let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     let mut flags = BTreeMap::new();
@@ -13,7 +21,7 @@ pub fn parse_slash_command(prompt: &str) -> Option<(CommandInvocation, String)> 
     let mut rest = arguments.trim_start_matches(' ');
     while !rest.is_empty() {
         let (token, mut after) = rest.split_once(' ').unwrap_or((rest, ""));
-        match token.split_once('=').filter(|(key, _)| !key.is_empty()) {
+        match token.split_once('=').filter(|(key, _)| is_key(key)) {
             Some((key, mut value)) => {
                 if value.starts_with('"') {
                     let quoted = &rest[key.len() + 2..];

@@ -273,12 +273,13 @@ fn growth() -> Vec<Row> {
 }
 
 fn commands() -> Vec<Row> {
-    use Invocation::{CallRust, CallTypeScript, Grep, List, Ripgrep};
+    use Invocation::{CallRust, CallTypeScript, Grep, List, ListSkills, Ripgrep};
     use Trial::Command;
     let milliseconds = Figure::Time { unit: "ms", microseconds: 1000.0 };
     let typescript = |installed, is_lazy| Command(CallTypeScript { installed, is_lazy });
     vec![
         row("`extension list`, 100 extensions", Command(List(100)), None, milliseconds, 10.0),
+        row("`skill list`, 1,000 skills", Command(ListSkills(1000)), None, milliseconds, 50.0),
         row("`tool call`, Rust", Command(CallRust), None, milliseconds, 10.0),
         row(
             "`tool call`, 20 lazy TypeScript",

@@ -100,10 +100,7 @@ fn a_single_file_or_a_git_revision_can_be_installed() {
         ),
     );
     let url = format!("file://{}", sandbox.path("~/repo").display());
-    sandbox
-        .run(&format!("extension install {url} -g"))
-        .exits(1)
-        .says(&["leads out of the repository"]);
+    sandbox.run(&format!("extension install {url} -g")).exits(1).says(&["leads out"]);
     sandbox.run(&format!("extension install {url}#v9 -g")).exits(1).says(&["v9"]);
     sandbox
         .run(&format!("extension install {url}#v1 -g"))

@@ -103,6 +103,10 @@ fn a_commit_pins_and_local_edits_are_kept() {
     sandbox.run("plugin update -g").ok();
     assert_eq!(hello(&sandbox), "one");
 
+    let dependency = sandbox.write(&format!("~/{INSTALLED}/extensions/node_modules/x.js"), "");
+    assert!(
+        sandbox.run("plugin update -g").ok().stdout.contains("unchanged") && dependency.exists()
+    );
     sandbox.write(&format!("~/{INSTALLED}/recipes/hello.md"), "edited");
     sandbox.run("plugin list").ok().says(&["global", "changed"]);
     let run = sandbox.run("plugin sync -g").ok();
@@ -136,4 +140,15 @@ fn a_failed_or_interrupted_install_leaves_the_old_version_whole() {
         sandbox.run("plugin update").status == Some(0)
     });
     sandbox.run("recipe show acme/kit/hello").exits(2);
+}
+
+#[test]
+fn an_update_of_the_users_plugin_needs_a_yes_to_run_more() {
+    let sandbox = Sandbox::new();
+    sandbox.run_args(&["plugin", "add", "-g", &publish(&sandbox, "one")]).ok();
+    publish(&sandbox, r#"{{bash "echo" "two"}}"#);
+    sandbox.run("plugin update -g").exits(2).says(&["--yes"]);
+    assert_eq!(hello(&sandbox), "one");
+    sandbox.run("plugin update -g --yes").ok();
+    assert_eq!(hello(&sandbox), "two");
 }

@@ -34,6 +34,7 @@ fn arguments_take_defaults_of_any_scalar_type() {
     let front = "---\narguments:\n  n: { default: 3 }\n  v: { default: 1.10 }\n  draft: { default: true }\n  who: {}\n---\n";
     for (body, arguments, expected) in [
         ("{{.n}} {{.v}} {{.draft}}", &[][..], "3 1.10 true"),
+        (r#"{{printf "%.2f" .v}}"#, &["v=0.5"], "0.50"),
         ("{{if .draft}}yes{{else}}no{{end}}", &["draft=false"], "no"),
         (r#"{{if eq .draft "true"}}yes{{end}}{{if gt .n 2}} big{{end}}"#, &[], "yes big"),
         (r#"{{if .who}}{{.who}}{{end}}{{default .who "all"}}"#, &[], "all"),
@@ -153,9 +154,11 @@ fn the_manuals_recipe_and_the_built_in_ones_render() {
     sandbox.git(".", "init -q -b main");
     sandbox.git(".", "add new.txt");
     sandbox.run("trust").ok();
-    let run = sandbox.run_args(&["command", "run", "/review focus=naming be brief", "--json"]).ok();
+    let run = sandbox
+        .run_args(&["command", "run", "/review focus=naming try --jobs=4 x=y", "--json"])
+        .ok();
     assert_eq!(run.json()["allowedTools"], json!(["file_read", "grep_tool"]));
-    run.says(&["for naming", "+fresh line", r"instructions:\nbe brief"]);
+    run.says(&["for naming", "+fresh line", r"instructions:\ntry --jobs=4 x=y"]);
     for id in ["init", "commit", "github/pr"] {
         sandbox.run(&format!("recipe show {id}")).ok().never_says("{{");
     }

@@ -248,6 +248,8 @@ fn scripts_are_refused_however_they_are_run() {
         "python .kodelet/skills/*/run.py",
         "d=DIR; python $d/run.py",
         "echo $(DIR/run.py)",
+        "PATH=DIR:$PATH run.py",
+        "ls DIR/run.py | xargs python",
         "find DIR -name '*.py' -exec python {} +",
     ] {
         assert_eq!(
@@ -294,4 +296,29 @@ fn allowed_scripts_go_by_their_tier() {
         "skills: { trust_policy: { allowed_sources_for_scripts: [user] } }",
     );
     assert_eq!(verdicts(loose), "ask ask deny deny");
+}
+
+#[test]
+fn a_workspace_neither_opens_outside_folders_nor_poses_as_the_organisation() {
+    let sandbox = Sandbox::new();
+    ["~/team", "~/neighbours", "posing"]
+        .iter()
+        .for_each(|root| add(&sandbox, root, if *root == "~/neighbours" { "n" } else { "s" }));
+    sandbox.write("kodelet-config.yaml", "skills: { dirs: [posing, ../neighbours] }");
+    sandbox.configure("skills: { dirs: [~/team] }");
+    sandbox.run("skill show s").ok().says(&["In ~/team"]);
+    let read = "tool call file_read file_path=~/neighbours/n/SKILL.md";
+    sandbox.run(read).exits(2).says(&["outside the workspace"]);
+    sandbox.run("trust").ok().says(&["neighbours/n"]);
+    sandbox.run(read).ok();
+    sandbox.configure("skills: { dirs: [~/team], project_skills_enabled: false }");
+    assert_eq!(offered(&sandbox), ["s", BUNDLED]);
+}
+
+#[test]
+fn a_skill_whose_name_is_taken_has_a_longer_one() {
+    let sandbox = Sandbox::new();
+    add(&sandbox, ".kodelet/skills", "init");
+    sandbox.run("command list").ok().says(&["/skill:init"]);
+    sandbox.run("command run /skill:init").ok().says(&["Body of init"]);
 }

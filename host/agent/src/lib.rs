@@ -7,5 +7,5 @@ mod route;
 mod skill_tool;
 
 pub use render::{NoCommands, render};
-pub use route::{Activation, Library, Prompt, RouteError, Routing};
+pub use route::{Activation, Library, Prompt, RouteError, Routing, SKILL_PREFIX};
 pub use skill_tool::SkillTool;

@@ -6,10 +6,15 @@ use kodelet_content::{
     recipes::{Recipe, Recipes, RenderError},
     skills::{RunProfile, Skill, Skills, Status, Tier},
 };
-use kodelet_host::{CommandError, Host, Routed, wire::CommandInvocation};
+use kodelet_host::{
+    CommandError, Host, Routed, protocol::parse_slash_command_with, wire::CommandInvocation,
+};
 use serde::Serialize;
 
 use crate::{NoCommands, render};
+
+/// Reaches a skill whose name a command or recipe has too.
+pub const SKILL_PREFIX: &str = "skill:";
 
 /// What a slash command can name, besides extensions' commands.
 #[derive(Clone, Default)]
@@ -87,9 +92,16 @@ impl Library {
                     Prompt { text: prompt, display, recipe_name, ..Prompt::default() }
                 }
                 Routed::Pass if let Some(recipe) = self.recipes.find(&invocation.command_name) => {
+                    let (invocation, text) =
+                        parse_slash_command_with(&invocation.raw, |key| recipe.takes(key))
+                            .unwrap_or((invocation, text));
                     self.invoke(Some(host), recipe, invocation, &text).await?
                 }
-                Routed::Pass if let Some(skill) = self.skills.find(&invocation.command_name) => {
+                Routed::Pass
+                    if let Some(skill) = self
+                        .skills
+                        .find(invocation.command_name.trim_start_matches(SKILL_PREFIX)) =>
+                {
                     activate(skill, invocation)?
                 }
                 Routed::Pass => return Ok(Routing::Unknown),
@@ -105,6 +117,12 @@ impl Library {
         invocation: CommandInvocation,
         text: &str,
     ) -> Result<Prompt, RouteError> {
+        recipe.warnings.iter().for_each(|problem| tracing::warn!("{problem}"));
+        for name in
+            invocation.flags.keys().filter(|name| recipe.error.is_none() && !recipe.takes(name))
+        {
+            tracing::warn!("recipe `{}` has no argument `{name}`", recipe.id);
+        }
         let rendered = match host.filter(|_| self.trusted_recipes.contains(&recipe.id)) {
             Some(host) => render(host, recipe, invocation.flags).await,
             None => recipe.render(

@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 
 use crate::{
     Decision, PathUse, Subject,
-    shell::{Command, Script},
+    shell::{Certainty, Command, Script},
 };
 
 /// Programs that take files as data. Any other may run a file that it is given.
@@ -30,7 +30,8 @@ impl Script {
         if !self.commands.iter().any(is_active) {
             return Vec::new();
         }
-        let runs_any = !self.is_understood() || self.commands.iter().any(runs_its_input);
+        let runs_any =
+            self.is_dynamic_in_what_it_runs() || self.commands.iter().any(runs_its_input);
         let words = self.commands.iter().flat_map(|command| {
             let program = Some(&command.words[0]).filter(|word| word.text.contains('/'));
             program
@@ -53,6 +54,15 @@ impl Script {
         // After a `cd`, a program such as `make` finds its file by itself.
         paths.chain(inputs).chain(self.folders.iter().skip(1).cloned()).collect()
     }
+
+    /// As when `find`, `xargs` or a substitution supplies a program's file.
+    fn is_dynamic_in_what_it_runs(&self) -> bool {
+        let is_unknown = |command: &Command| {
+            command.words.iter().any(|word| word.certainty == Certainty::Unknown)
+        };
+        !self.is_understood()
+            || self.commands.iter().any(|command| is_active(command) && is_unknown(command))
+    }
 }
 
 fn is_active(command: &Command) -> bool {
@@ -71,7 +81,7 @@ fn runs_its_input(command: &Command) -> bool {
 pub(crate) fn decision_for(subject: &Subject, folders: &[ScriptFolder]) -> Option<Decision> {
     let script = subject.script.filter(|_| !folders.is_empty())?;
     let hides_words =
-        (script.is_dynamic || !script.is_understood()) && !subject.runnable.is_empty();
+        (script.is_dynamic || !script.is_understood()) && script.commands.iter().any(is_active);
     let is_used = |folder: &&ScriptFolder| {
         subject
             .runnable

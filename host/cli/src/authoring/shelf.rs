@@ -99,7 +99,7 @@ impl Shelf {
 
     fn attic(&self, id: &str) -> Result<PathBuf> {
         let folder = self.root.join(".removed");
-        fs::create_dir_all(&folder)?;
+        kodelet_host::files::write_atomically(&folder.join(".gitignore"), b"*\n")?;
         let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_nanos();
         Ok(folder.join(format!("{id}-{now}")))
     }

@@ -6,7 +6,7 @@ use kodelet_host::{
 };
 use serde_json::{Value, json};
 
-use super::{hosting, slash, summary, unknown};
+use super::{hosting, skill::missing_tools, slash, summary, unknown};
 use crate::{
     args::{Global, RecipeCommand},
     exit::Exit,
@@ -64,6 +64,13 @@ fn print_list(workspace: &Workspace, dynamic: &[CommandEntry], json: bool) -> Re
     let recipes = workspace.recipes();
     let own = recipes.all.iter().flat_map(|recipe| recipe.warnings.iter().chain(&recipe.error));
     recipes.problems.iter().chain(own).for_each(|problem| tracing::warn!("{problem}"));
+    let tools = workspace.known_tools()?;
+    for recipe in &recipes.all {
+        let names = recipe.allowed_tools.iter().flatten().filter(|name| *name != "none");
+        missing_tools(names, &recipe.path, &tools)
+            .iter()
+            .for_each(|problem| tracing::warn!("{problem}"));
+    }
     let dynamic = dynamic.iter().map(|command| {
         let definition = &command.definition;
         json!({
@@ -109,10 +116,7 @@ async fn show(
     let library = workspace.library();
     let name = invocation.command_name.clone();
     let recipe = library.recipes.find(&name);
-    recipe
-        .iter()
-        .flat_map(|recipe| &recipe.warnings)
-        .for_each(|problem| tracing::warn!("{problem}"));
+
     if let Some(recipe) = recipe.filter(|recipe| !recipe.runs_commands()) {
         return print_prompt(
             &library.invoke(None, recipe, invocation, "").await.map_err(slash::failure)?,

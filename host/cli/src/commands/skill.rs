@@ -1,3 +1,5 @@
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result, ensure};
 use kodelet_content::{
     Gravity, Problem,
@@ -74,7 +76,7 @@ fn show(workspace: &Workspace, name: &str, json: bool) -> Result<()> {
     let skill = find(workspace, name)?;
     let problems = skill.problems.iter().filter(|problem| problem.gravity > Gravity::Lint).cloned();
     problems
-        .chain(missing_tools(skill, &workspace.known_tools()?))
+        .chain(missing_tools(skill.profile.tools.names(), &skill.path, &workspace.known_tools()?))
         .for_each(|problem| tracing::warn!("{problem}"));
     ensure!(!matches!(skill.status, Status::Broken(_)), "skill `{}` does not load", skill.id);
     if json {
@@ -95,7 +97,7 @@ fn check(workspace: &Workspace, targets: &[String], json: bool) -> Result<Exit> 
         );
     }
     for target in targets {
-        let path = workspace.places.cwd.join(target).components().collect::<std::path::PathBuf>();
+        let path = workspace.places.cwd.join(target).components().collect::<PathBuf>();
         let named =
             if path.exists() { Skill::at(&path) } else { vec![find(workspace, target)?.clone()] };
         ensure!(!named.is_empty(), "there is no SKILL.md or *.skill.md under {target}");
@@ -111,7 +113,9 @@ fn check(workspace: &Workspace, targets: &[String], json: bool) -> Result<Exit> 
             |severity, problem: &Problem| Finding::new(severity, &skill.id, problem.to_string());
         findings.extend(skill.problems.iter().map(|problem| finding(Severity::Fault, problem)));
         findings.extend(
-            missing_tools(skill, &tools).iter().map(|problem| finding(Severity::Warning, problem)),
+            missing_tools(skill.profile.tools.names(), &skill.path, &tools)
+                .iter()
+                .map(|problem| finding(Severity::Warning, problem)),
         );
         findings.extend(
             skill
@@ -123,17 +127,19 @@ fn check(workspace: &Workspace, targets: &[String], json: bool) -> Result<Exit> 
     findings::report(&findings, json)
 }
 
-fn missing_tools(skill: &Skill, known: &[String]) -> Vec<Problem> {
-    let scope = &skill.profile.tools;
+pub(super) fn missing_tools<'a>(
+    names: impl Iterator<Item = &'a String>,
+    path: &Path,
+    known: &[String],
+) -> Vec<Problem> {
     let is_known = |name: &&String| {
         known.iter().any(|tool| tool == *name || tool == canonical_tool_name(name))
     };
-    let missing =
-        scope.include.iter().flatten().chain(&scope.exclude).filter(|name| !is_known(name));
+    let missing = names.filter(|name| !is_known(name));
     missing
         .map(|name| Problem {
             gravity: Gravity::Warning,
-            path: skill.path.clone(),
+            path: path.to_owned(),
             line: None,
             message: format!("there is no tool `{name}` here"),
         })

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use kodelet_agent::{Library, RouteError, Routing};
+use kodelet_agent::{Library, RouteError, Routing, SKILL_PREFIX};
 use kodelet_content::recipes::Recipe;
 use kodelet_host::{CommandEntry, Host, Refusal, protocol::parse_slash_command, wire::CallContext};
 use serde_json::{Value, json};
@@ -38,7 +38,12 @@ pub async fn list(global: &Global) -> Result<Exit> {
             .skills()
             .enabled()
             .map(|skill| ("skill", &skill.id, String::new(), &skill.description));
-        for (kind, name, hint, description) in recipes.chain(skills) {
+        let commands = host.commands();
+        for (kind, id, hint, description) in recipes.chain(skills) {
+            let is_taken = kind == "skill"
+                && (workspace.recipes().find(id).is_some()
+                    || commands.iter().any(|command| is_named(command, id)));
+            let name = format!("{}{id}", if is_taken { SKILL_PREFIX } else { "" });
             items.push(json!({ "name": name, "description": description, "kind": kind }));
             rows.push([format!("/{name}"), hint, kind.to_owned(), summary(description)]);
         }

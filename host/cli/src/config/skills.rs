@@ -112,9 +112,24 @@ impl Config {
                 places.workspace.join(OWN_FOLDER).join("skills"),
             ));
         }
-        let shared = self.sources.iter().rev().flat_map(|source| source.skill_folders(places));
+        // A repository's own `dirs` come last, so that they replace nobody else's.
+        let (theirs, ours): (Vec<_>, Vec<_>) =
+            self.sources.iter().rev().partition(|source| source.scope == Scope::Workspace);
+        let shared = ours.into_iter().chain(theirs).flat_map(|source| source.skill_folders(places));
         roots.extend(shared.map(|path| Root { path, tier: Tier::Organisation, plugin: None }));
         roots
+    }
+
+    /// The tier for switches and trust. A repository cannot promote its own skills by calling them
+    /// the organisation's.
+    pub fn standing_tier(&self, tier: Tier, path: &Path, places: &Places) -> Tier {
+        let sources = self.sources.iter().filter(|source| source.scope != Scope::Workspace);
+        let mut folders = sources.flat_map(|source| source.skill_folders(places));
+        if tier == Tier::Organisation && !folders.any(|folder| path.starts_with(folder)) {
+            Tier::Project
+        } else {
+            tier
+        }
     }
 
     /// The setting that switches a whole tier off, if one does.
@@ -152,18 +167,7 @@ impl Config {
 
     /// What becomes of a command that runs one of this skill's files. `None`: as of any command.
     pub fn script_decision(&self, skill: &Skill, places: &Places) -> Option<Decision> {
-        let is_trusted_folder = || {
-            let sources = self.sources.iter().filter(|source| source.scope != Scope::Workspace);
-            sources
-                .flat_map(|source| source.skill_folders(places))
-                .any(|folder| skill.path.starts_with(folder))
-        };
-        // A repository cannot promote its own skills by calling them the organisation's.
-        let tier = if skill.tier == Tier::Organisation && !is_trusted_folder() {
-            Tier::Project
-        } else {
-            skill.tier
-        };
+        let tier = self.standing_tier(skill.tier, &skill.path, places);
         let about = format!("it runs a file of the {tier} skill `{}`", skill.id);
         if self
             .is_on(true, |layer| layer.skills.trust_policy.allow_scripts.map(|flag| Flag(!flag.0)))

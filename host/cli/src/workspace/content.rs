@@ -9,7 +9,7 @@ use kodelet_content::{
 };
 use kodelet_host::{files, policy::ScriptFolder};
 
-use super::Workspace;
+use super::{OUTSIDE_FOLDER, Workspace};
 use crate::trust::{Standing, Thing};
 
 impl Workspace {
@@ -23,13 +23,17 @@ impl Workspace {
         self.skills.get_or_init(|| {
             let Self { config, places, .. } = self;
             let is_on = |tier| config.skill_switch(tier).is_none();
-            let (on, off): (Vec<_>, Vec<_>) =
-                config.skill_roots(places).into_iter().partition(|root| is_on(root.tier));
+            let (on, off): (Vec<_>, Vec<_>) = config
+                .skill_roots(places)
+                .into_iter()
+                .partition(|root| is_on(config.standing_tier(root.tier, &root.path, places)));
             let mut skills = Skills::load(&on, is_on(Tier::Bundled));
             // Apart, so that they shadow nothing.
             skills.all.extend(Skills::load(&off, !is_on(Tier::Bundled)).all);
             skills.disable(|skill| {
-                let switch = config.skill_switch(skill.tier).map(str::to_owned);
+                let switch = config
+                    .skill_switch(config.standing_tier(skill.tier, &skill.path, places))
+                    .map(str::to_owned);
                 let switch = switch.or_else(|| {
                     config
                         .skill_excluder(skill)
@@ -73,7 +77,25 @@ impl Workspace {
 
     /// The enabled skills' folders, with links resolved.
     pub(super) fn readable_folders(&self) -> Vec<PathBuf> {
-        self.skills().enabled().filter_map(own_folder).map(files::resolve).collect()
+        let is_trusted = |skill: &&Skill| {
+            self.thing_for_skill(skill)
+                .is_none_or(|thing| self.trust.standing(&thing) == Standing::Trusted)
+        };
+        self.skills()
+            .enabled()
+            .filter(is_trusted)
+            .filter_map(own_folder)
+            .map(files::resolve)
+            .collect()
+    }
+
+    /// A folder that the workspace would open to the file tools, by a link or by `skills.dirs`.
+    pub(super) fn thing_for_skill(&self, skill: &Skill) -> Option<Thing> {
+        let is_theirs =
+            self.config.standing_tier(skill.tier, &skill.path, &self.places) == Tier::Project;
+        let folder = files::resolve(own_folder(skill).filter(|_| is_theirs)?);
+        (!folder.starts_with(&self.places.workspace))
+            .then(|| Thing::new(OUTSIDE_FOLDER, folder.to_string_lossy()))
     }
 
     pub(super) fn script_folders(&self) -> Vec<ScriptFolder> {

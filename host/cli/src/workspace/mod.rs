@@ -28,6 +28,7 @@ use crate::{
 };
 
 const CUSTOM_TOOL: &str = "custom tool";
+const OUTSIDE_FOLDER: &str = "outside skill folder";
 const ALLOW_RULE: &str = "allow rule";
 
 #[derive(Clone)]
@@ -76,9 +77,11 @@ impl Workspace {
             layers().flat_map(|layer| &layer.rules).filter(|rule| rule.verdict == Verdict::Allow);
         let rules = rules.map(|rule| Thing::new(ALLOW_RULE, &rule.text));
         let recipes = self.recipes().all.iter().filter_map(|recipe| self.thing_for_recipe(recipe));
+        let folders = self.skills().enabled().filter_map(|skill| self.thing_for_skill(skill));
         loaded
             .filter_map(|extension| self.thing_for(extension))
             .chain(recipes)
+            .chain(folders)
             .chain(tools)
             .chain(rules)
             .collect()
@@ -182,7 +185,8 @@ impl Workspace {
     pub async fn settle_trust(&mut self, terminal: Option<&Terminal>) -> Result<()> {
         let mut undecided = self.things();
         undecided.retain(|thing| self.trust.standing(thing) == Standing::Undecided);
-        if undecided.is_empty() {
+        // Such a folder runs nothing and guards nothing, so work can go on with it closed.
+        if undecided.iter().all(|thing| thing.kind == OUTSIDE_FOLDER) {
             return Ok(());
         }
         let situation = format!(

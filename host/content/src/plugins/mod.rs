@@ -94,11 +94,13 @@ impl Plugin {
         )
     }
 
-    /// Of every file's path, kind and contents. What Python leaves beside a script does not count.
+    /// Of every file's path, kind and contents. Installed dependencies and caches do not count.
     pub fn content_hash(&self) -> io::Result<String> {
         let mut hash = Sha256::new();
         let walk = walkdir::WalkDir::new(&self.folder).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| entry.file_name() != "__pycache__") {
+        for entry in walk.filter_entry(|entry| {
+            !["__pycache__", ".venv", "node_modules"].iter().any(|name| entry.file_name() == *name)
+        }) {
             let entry = entry?;
             let (kind, contents) = match entry.metadata()? {
                 metadata if metadata.is_symlink() => {

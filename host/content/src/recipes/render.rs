@@ -60,6 +60,19 @@ impl Recipe {
         self.body.contains("bash") && self.parse().is_ok_and(|parsed| parsed.runs_commands)
     }
 
+    /// Whether it declares this argument, or its template names it.
+    pub fn takes(&self, name: &str) -> bool {
+        let ends_there = |(at, found): (usize, &str)| {
+            !self.body[at + found.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_')
+        };
+        let is_in_body = || {
+            self.body.match_indices(&format!(".{name}")).any(ends_there)
+                || self.body.contains(&format!("\"{name}\""))
+        };
+        !name.is_empty()
+            && (self.arguments.iter().any(|argument| argument.name == name) || is_in_body())
+    }
+
     /// Blocks while its commands run.
     pub fn render(
         &self,
@@ -155,6 +168,15 @@ impl Recipe {
                         text.parse::<i64>().ok().filter(|number| number.to_string() == *text) =>
                 {
                     Value::Int(number)
+                }
+                // Anything else, such as `1.10`, must print as it was written.
+                Kind::Number
+                    if let Some(number) = text
+                        .parse::<f64>()
+                        .ok()
+                        .filter(|number| number.is_finite() && number.to_string() == *text) =>
+                {
+                    Value::Float(number)
                 }
                 _ => Value::String(text.as_str().into()),
             };

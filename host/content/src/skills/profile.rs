@@ -63,6 +63,10 @@ impl RunProfile {
 }
 
 impl ToolScope {
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.include.iter().flatten().chain(&self.exclude)
+    }
+
     /// `is_named` says whether an entry of a list means this tool. With `include`, categories add nothing.
     pub fn admits(&self, is_named: impl Fn(&str) -> bool, category: Option<&str>) -> bool {
         let is_in = |names: &[String]| names.iter().any(|name| is_named(name));
@@ -155,7 +159,10 @@ impl Skill {
                 self.note(
                     Error,
                     field,
-                    &format!("is not understood; `{}` takes {keys}", section.name),
+                    &format!(
+                        "is unknown or has the wrong kind of value; `{}` takes {keys}",
+                        section.name
+                    ),
                 );
             }
         }

@@ -66,6 +66,11 @@ impl Contents {
         self.runnable().iter().any(|(_, names)| !names.is_empty())
     }
 
+    pub fn runs_more_than(&self, other: &Self) -> bool {
+        let mut groups = self.runnable().into_iter().zip(other.runnable());
+        groups.any(|((_, names), (_, known))| names.iter().any(|name| !known.contains(name)))
+    }
+
     fn runnable(&self) -> [(&'static str, &[String]); 3] {
         [
             ("Extensions, which run with your permissions", &self.extensions),

@@ -1,6 +1,6 @@
 //! `plugin add`, `update` and `sync`. None of them runs anything that it fetches.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use kodelet_content::{
     git::GitSource,
     plugins::{Pin, name_for, parse_source},
@@ -41,7 +41,10 @@ pub async fn add(
     let mut changes = Vec::new();
     for (name, source) in sources {
         let is_free = match store.lock.plugins.get(&name) {
-            Some(pin) => pin.url == source.public_url(),
+            Some(pin) => {
+                pin.url.trim_start_matches("file://")
+                    == source.public_url().trim_start_matches("file://")
+            }
             None => store.find(&name).is_none(),
         };
         ensure!(
@@ -101,10 +104,22 @@ async fn install(
                 terminal.yes_or_no(&plan, "Install it?").await == Some(true),
                 Refused(format!("`{name}` was not installed"))
             ),
+            // The user's own plugins need no trust, so this is the only question that they meet.
+            None if store.for_user
+                && !is_named
+                && !global.yolo
+                && contents.runs_more_than(&Contents::of(&plugin)) =>
+            {
+                bail!(Refused(format!(
+                    "{plan}\nIt brings something new that runs; pass --yes to accept it."
+                )))
+            }
             None => say(&plan),
         }
     }
-    store.commit(shelf, &name, pin)?;
+    if change != "unchanged" {
+        store.commit(shelf, &name, pin)?;
+    }
     if !store.for_user {
         let mut workspace = Workspace::load(global)?;
         let things = workspace.things_under(&plugin.folder);
