@@ -275,12 +275,27 @@ impl Policy {
                 rule.text, rule.source
             ));
         }
+        let files = script.files.iter().map(|(path, how)| (path, how.is_write(), false));
+        let mut touched =
+            files.chain(script.trees.iter().map(|(path, changes)| (path, *changes, true)));
+        let reached = touched.find_map(|(path, changes, is_tree)| {
+            let family: &[&str] = if changes { &WRITERS } else { &[READER] };
+            strict
+                .iter()
+                .filter(|rules| rules.has_path_rules(family))
+                .find_map(|rules| rules.within_reach(family, &normalize(path), is_tree))
+        });
+        if let Some(rule) = reached {
+            return Some(format!("it may reach what `{}` ({}) guards", rule.text, rule.source));
+        }
         strict.iter().filter(|rules| rules.has_path_rules(&[READER])).find_map(|rules| {
             let readers = script.commands.iter().filter(|command| {
                 !matches!(command.program(), "echo" | "printf" | "ls" | "test" | "[")
             });
+            // Quoted, a `*` is a program's own business.
             let words = readers
                 .flat_map(|command| command.arguments())
+                .filter(|word| !(word.is_literal() && word.text.contains(['*', '?'])))
                 .map(|word| word.text.rsplit(['=', '@']).next().unwrap_or_default());
             let mut paths = words.flat_map(|word| {
                 script.folders.iter().map(move |folder| normalize(&folder.join(word)))
@@ -289,7 +304,10 @@ impl Policy {
                 Some(format!(
                     "it names {}, which `{}` guards",
                     path.display(),
-                    rules.for_path(&[READER], &path)?.text
+                    rules
+                        .for_path(&[READER], &path)
+                        .or_else(|| rules.within_reach(&[READER], &path, false))?
+                        .text
                 ))
             })
         })

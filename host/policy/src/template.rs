@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use crate::shell::Script;
+use crate::shell::{Command, Script, Word};
+
+/// Starts the harmless stand-in for a value.
+const MARK: char = '\u{e000}';
 
 /// Tried in every placeholder when a template is read. It breaks out of each kind of quoting.
 const HOSTILE_VALUE: &str = "a b'c\"d;$(e)`f`\\\ng|*#";
@@ -25,8 +28,8 @@ pub enum TemplateError {
     #[error("`{{{0}}}` is not in `args`")]
     Undeclared(String),
     #[error(
-        "a value could be read as shell text; use a placeholder only in a command's words, not inside \
-         backquotes, a here-document, `eval` or `sh -c` (pass it to those as an argument)"
+        "a value could be read as code; use a placeholder only in a command's arguments, not with \
+         arithmetic, backquotes, a here-document, `eval`, `ssh` or `sh -c` (pass it to a script instead)"
     )]
     Unsafe,
     #[error("a value holds a NUL byte, which no command can take")]
@@ -87,7 +90,7 @@ impl CommandTemplate {
             return Err(TemplateError::Nul);
         }
         let marks: Vec<String> =
-            (0..self.arguments).map(|number| format!("\u{e000}{number}\u{e001}")).collect();
+            (0..self.arguments).map(|number| format!("{MARK}{number}\u{e001}")).collect();
         let command = self.fill(values);
         let marked = self.fill(&marks.iter().map(String::as_str).collect::<Vec<_>>());
         let [expected, actual] =
@@ -109,7 +112,10 @@ impl CommandTemplate {
                     })
             });
         let has_values = self.pieces.len() > 1;
-        if has_values && !(is_same && !expected.commands.is_empty() && is_plain(&marked)) {
+        let is_inert = expected.is_understood()
+            && is_plain(&marked)
+            && !expected.commands.iter().any(evaluates_a_value);
+        if has_values && !(is_same && !expected.commands.is_empty() && is_inert) {
             return Err(TemplateError::Unsafe);
         }
         Ok(command)
@@ -128,7 +134,36 @@ impl CommandTemplate {
 
 /// In these places the shell does not treat single quotes as quotes, or evaluates what is in them.
 fn is_plain(marked: &str) -> bool {
-    let before_last_value = marked.rsplit_once('\u{e000}').unwrap_or_default().0;
-    !["`", "((", "$[", "$'", "[["].iter().any(|opener| before_last_value.contains(opener))
+    let before_last_value = marked.rsplit_once(MARK).unwrap_or_default().0;
+    // Arithmetic evaluates a variable's value too, wherever that was assigned.
+    let has_arithmetic = ["((", "$[", "[["].iter().any(|opener| marked.contains(opener))
+        || marked.split("${").skip(1).any(|rest| {
+            let inside = rest.split('}').next().unwrap_or_default();
+            inside.contains(['[', '!', '@']) && inside != "@"
+                || inside.contains(':') && !inside.contains(":-")
+        });
+    !has_arithmetic
+        && !["`", "$'"].iter().any(|opener| before_last_value.contains(opener))
         && !before_last_value.replace("<<<", "").contains("<<")
+}
+
+/// Bash evaluates the subscript in a variable's name, and `ssh` hands its words to another shell.
+fn evaluates_a_value(command: &Command) -> bool {
+    let has_value = |word: &Word| word.text.contains(MARK);
+    let follows = |options: &[&str]| {
+        command
+            .words
+            .windows(2)
+            .any(|pair| options.contains(&pair[0].text.as_str()) && has_value(&pair[1]))
+    };
+    has_value(&command.words[0])
+        || match command.program().trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+            "let" | "declare" | "typeset" | "local" | "readonly" => true,
+            "ssh" | "read" | "unset" => command.words.iter().any(has_value),
+            "printf" | "test" | "[" => follows(&["-v"]),
+            "python" | "node" | "perl" | "ruby" | "php" => {
+                follows(&["-c", "-e", "-p", "-r", "--eval"])
+            }
+            _ => false,
+        }
 }

@@ -418,11 +418,51 @@ fn a_template_that_would_let_a_value_be_code_is_refused() {
         "cat <<END\n{a}\nEND",
         "echo $(({a}))",
         "echo # {a}",
+        "n={a}; echo $((n+1))",
+        "n={a}; echo ${x:n}",
+        "declare -i n={a}",
+        "let n={a}",
+        "echo {a} | sh",
+        "x={a}; eval $x",
+        "ssh h echo {a}",
+        "printf -v {a} x",
+        "{a} x",
+        "python3 -c 'print({a})'",
     ] {
         assert_eq!(parse(template), Err(TemplateError::Unsafe), "{template}");
     }
     assert_eq!(parse("wc {b}"), Err(TemplateError::Undeclared("b".into())));
     assert_eq!(parse(r#"sh -c 'echo "$1" ${a}' sh {a} | awk '{print}' > {a}.txt"#), Ok(()));
+}
+
+#[test]
+fn a_path_rule_holds_for_copies_parents_and_globs() {
+    let rules = [
+        (Deny, "file_write(prod/**)"),
+        (Deny, "file_write(src/a)"),
+        (Deny, "file_read(.env)"),
+        (Deny, "file_read($HOME/keys/k)"),
+        (Deny, "bash(rm -rf /tmp/*)"),
+    ];
+    let full = policy(Tier::Full, &rules);
+    check(
+        &full,
+        Deny,
+        "cp x/a src/\n mv x/a src\n cp y prod/\n cp -t prod y\n rm -Rf /tmp/x\n rm --recursive --force /tmp/x",
+    );
+    check(
+        &full,
+        Ask,
+        "rm -r prod\n mv prod old\n rm -r src\n rm src/*\n git rm -r src\n find prod -delete\n cp -r ~/keys pub\n cat .env*\n cat a/.*\n cat ~/keys/*\n cp -r x/.kodelet .",
+    );
+    check(
+        &full,
+        Allow,
+        "cp x/b src/\n cp a .\n rm -r build\n rm src/*.o\n cat *\n cat src/*\n cp -r src backup\n grep '.*' x",
+    );
+    let cleaning = policy(Tier::Ask, &[(Allow, "bash(rm build/*)")]);
+    check(&cleaning, Allow, "rm build/a");
+    check(&cleaning, Ask, "rm build/../src/a");
 }
 
 const RULES: [&str; 12] = [

@@ -83,7 +83,14 @@ impl CommandPattern {
     /// For allowing: the command as it is written, program path and all.
     pub fn describes(&self, command: &Command) -> bool {
         let program = &command.words[0].text;
-        !program.contains(' ') && self.whole.matches(command.text())
+        // `rm build/*` is meant to stay in that folder.
+        let climbs = |text: &str| text.split('/').any(|name| name == "..");
+        let leaves_folder = || {
+            self.words.iter().any(|word| word.contains("/*"))
+                && !self.words.iter().any(|word| climbs(word))
+                && command.words.iter().any(|word| climbs(&word.text))
+        };
+        !program.contains(' ') && self.whole.matches(command.text()) && !leaves_folder()
     }
 
     /// For denying a pattern that is about more than one command, such as `curl * | sh`.
@@ -153,9 +160,7 @@ fn rest_resembles(pattern: &[String], arguments: &[Word]) -> Likeness {
             .strip_prefix('-')
             .filter(|letters| letters.chars().all(|c| c.is_ascii_alphabetic()));
         letters.is_some_and(|letters| {
-            letters
-                .chars()
-                .all(|letter| arguments.iter().any(|word| word.has_flag(&letter.to_string())))
+            letters.chars().all(|letter| arguments.iter().any(|word| gives_flag(word, letter)))
         }) || arguments.iter().any(|word| {
             WildMatch::new(wanted).matches(&word.text)
                 || word.text.split('=').next() == Some(wanted)
@@ -184,5 +189,14 @@ fn could_be(word: &Word, wanted: &str) -> bool {
         Certainty::Literal => false,
         Certainty::Glob => WildMatch::new(&word.text).matches(wanted),
         Certainty::Unknown => true,
+    }
+}
+
+/// With the other spellings of the two that rules most often name.
+fn gives_flag(word: &Word, letter: char) -> bool {
+    match letter {
+        'r' | 'R' => word.has_flag("rR") || word.text == "--recursive",
+        'f' => word.has_flag("f") || word.text == "--force",
+        _ => word.has_flag(letter.encode_utf8(&mut [0; 4])),
     }
 }

@@ -156,6 +156,21 @@ impl RuleIndex {
         Some(&self.rules[*rule])
     }
 
+    /// A path rule of these tools that a glob or a tree may reach.
+    pub fn within_reach(&self, tools: &[&str], path: &Path, is_tree: bool) -> Option<&Rule> {
+        let path = path.to_string_lossy();
+        let keyed = tools
+            .iter()
+            .filter(|_| is_tree || path.contains(['*', '?']))
+            .filter_map(|tool| self.paths.get(tool));
+        let patterns = keyed.flat_map(|keyed| keyed.by_key.values().flatten().chain(&keyed.others));
+        let rule = patterns
+            .filter(|(_, pattern)| pattern.may_be_reached(&path, is_tree))
+            .map(|(rule, _)| *rule)
+            .min()?;
+        Some(&self.rules[rule])
+    }
+
     /// The rule that `script` is most like, read broadly.
     pub fn resembling(&self, script: &Script) -> Option<(Likeness, &Rule)> {
         let mut best = self

@@ -92,6 +92,15 @@ impl Rule {
 
     /// Why it can never match, whatever tools exist.
     pub fn flaw(&self) -> Option<&'static str> {
+        match self.argument.as_deref() {
+            Some(pattern) if pattern.starts_with("domain:") => {
+                return Some("write the URL's pattern, such as https://example.com/*");
+            }
+            Some(pattern) if pattern.starts_with('!') => {
+                return Some("`!` does not negate a pattern");
+            }
+            _ => {}
+        }
         let (None, pattern) =
             self.selector(names::SHELL).filter(|_| self.tools().eq([names::SHELL]))?
         else {

@@ -3,6 +3,7 @@
 use std::{path::Path, sync::OnceLock};
 
 use globset::{GlobBuilder, GlobSet};
+use wildmatch::WildMatch;
 
 use crate::{Verdict, normalize};
 
@@ -30,7 +31,9 @@ impl PathPattern {
             .unwrap_or("/");
         let is_anywhere = pattern.starts_with("**/")
             || !pattern.contains('/') && !matches!(pattern, "." | ".." | "~");
-        let glob = match pattern.strip_prefix("~/").or((pattern == "~").then_some("")) {
+        let in_home =
+            ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| pattern.strip_prefix(home));
+        let glob = match in_home.or((pattern == "~").then_some("")) {
             Some(rest) => under(home, rest),
             // A denial reaches outside the workspace. A permission does not.
             None if is_anywhere && verdict != Verdict::Allow => {
@@ -53,6 +56,28 @@ impl PathPattern {
             .find_map(|name| Some(name).filter(is_literal).or(ending(name).filter(is_literal)))
             .map(str::to_lowercase);
         Self { glob, key, ignores_case: verdict != Verdict::Allow, compiled: OnceLock::new() }
+    }
+
+    /// Whether a shell glob may expand to a matching path or, for a tree, a folder may hold one.
+    /// Folders are not assumed to hold what a pattern matches at any depth.
+    pub fn may_be_reached(&self, path: &str, is_tree: bool) -> bool {
+        let (glob, path) = (self.glob.to_lowercase(), path.to_lowercase());
+        let overlaps = |(ours, theirs): (&str, &str)| {
+            let is_hidden_from_it = ours.starts_with('.') && !theirs.starts_with('.');
+            !is_hidden_from_it && WildMatch::new(theirs).matches(ours)
+                || WildMatch::new(ours).matches(theirs)
+        };
+        let (anchor, anywhere) =
+            glob.split_once("**").map_or((&*glob, None), |(anchor, rest)| (anchor, Some(rest)));
+        let [anchor, names] = [anchor, &path]
+            .map(|text| text.split('/').filter(|name| !name.is_empty()).collect::<Vec<_>>());
+        let last =
+            anywhere.and_then(|rest| rest.rsplit('/').find(|name| !matches!(*name, "" | "**")));
+        anchor.iter().copied().zip(names.iter().copied()).all(overlaps)
+            && match last.zip(names.last().copied()) {
+                _ if names.len() < anchor.len() + usize::from(anywhere.is_some()) => is_tree,
+                last => last.is_none_or(overlaps),
+            }
     }
 
     pub fn matches(&self, path: &Path) -> bool {

@@ -47,6 +47,7 @@ impl Analysis {
         let has_option = |letters, long: &str| {
             arguments.iter().any(|word| word.has_flag(letters) || word.text.starts_with(long))
         };
+        self.note_trees_and_copies(program, arguments);
         let changed: Vec<Word> = match program {
             "cd" | "pushd" => return self.change_folder(operands().next()),
             "dd" => arguments
@@ -67,6 +68,43 @@ impl Analysis {
             _ => return,
         };
         changed.iter().for_each(|file| self.use_file(file, Use::Changed));
+    }
+
+    fn note_trees_and_copies(&mut self, program: &str, arguments: &[Word]) {
+        let mut operands: Vec<&Word> = arguments.iter().filter(|word| !word.is_option()).collect();
+        let has = |text: &str| arguments.iter().any(|word| word.text == text);
+        let changes: &[bool] = match program {
+            "mv" => &[true, false],
+            "cp" | "rsync" | "install" | "ln" => &[false],
+            "rm" | "chmod" | "chown" => &[true],
+            "find" if has("-delete") => &[true],
+            "git"
+                if operands.first().is_some_and(|word| word.text == "rm" || word.text == "mv") =>
+            {
+                &[true]
+            }
+            _ => return,
+        };
+        if changes.contains(&false) && operands.len() > 1 {
+            // The destination may be a folder, in which each source keeps its name.
+            let named = arguments
+                .windows(2)
+                .find(|pair| pair[0].has_flag("t") && program != "rsync")
+                .map(|pair| &pair[1]);
+            let position =
+                operands.iter().position(|word| Some(*word) == named).unwrap_or(operands.len() - 1);
+            let destination = operands.remove(position);
+            for name in operands.iter().filter_map(|source| Path::new(&source.text).file_name()) {
+                let text = Path::new(&destination.text).join(name).to_string_lossy().into_owned();
+                self.use_file(&Word { text, ..*destination }, Use::Changed);
+            }
+        }
+        let paths = operands
+            .iter()
+            .flat_map(|word| self.script.folders.iter().map(|folder| folder.join(&word.text)));
+        self.script.trees.extend(
+            paths.flat_map(|path| changes.iter().map(move |&changes| (path.clone(), changes))),
+        );
     }
 
     fn change_folder(&mut self, target: Option<&Word>) {

@@ -42,6 +42,8 @@ pub struct Script {
     /// Written files whose names are known only when the script runs.
     pub(crate) unknown_writes: Vec<String>,
     pub(crate) folders: Vec<PathBuf>,
+    /// What is removed, moved or copied with all that is in it, and whether that changes it.
+    pub(crate) trees: Vec<(PathBuf, bool)>,
     /// Why it may run more than `commands`.
     pub(crate) doubt: Option<String>,
     /// It sets or expands variables, so its words do not tell the whole story.

@@ -82,7 +82,14 @@ impl BuiltIn for FileEdit {
             replaced_count: Some(starts.len()),
             unified_diff: None,
         };
-        change.set(replace(original, &starts, old.len(), &new))?;
+        let edited = replace(original, &starts, old.len(), &new);
+        if edited == original && input.old_text != input.new_text {
+            return Err(place.cannot(
+                "edit",
+                "only line endings differ, and those are kept; convert them with a command",
+            ));
+        }
+        change.set(edited)?;
         let diff = Differ::new().of(&change);
         metadata.unified_diff = Some(diff.clone());
         Ok(plan(vec![change], diff, metadata))

@@ -24,7 +24,7 @@ async fn hunks_find_their_place() {
         ("x\nx\n", "-x\n+y\n*** End of File", "x\ny\n"),
         ("x\nx\n", "@@\n-x\n+1\n@@ -2 +2 @@\n-x\n+2", "1\n2\n"),
         ("f\ng\n", "@@ f\n+x", "f\nx\ng\n"),
-        ("\ta \n\nb\n", "@@\n a\n\n-b\n+c", "\ta \n\nc\n"),
+        ("\ta \n\nb\n", "@@\n \ta\n\n-b\n+c", "\ta \n\nc\n"),
         ("\u{feff}a\r\nb", "@@\n-a\n+c\n b\n+d", "\u{feff}c\r\nb\r\nd"),
         ("", "@@\n+a", "a\n"),
     ] {
@@ -63,4 +63,11 @@ async fn a_patch_that_fails_anywhere_changes_nothing() {
         assert_eq!([work.read("a"), work.read("b")], ["x\n", "y\n"]);
     }
     work.fails("apply_patch", json!({ "input": "--- a\n+++ b" }), "*** Begin Patch").await;
+}
+
+#[tokio::test]
+async fn a_hunk_with_other_indentation_is_not_applied() {
+    let work = Workspace::with(&[("a", "if a:\n    x=1\n")]);
+    work.call("apply_patch", patch("*** Update File: a\n@@\n-x=1\n+x=2")).await;
+    assert_eq!(work.read("a"), "if a:\n    x=1\n");
 }

@@ -65,8 +65,8 @@ fn locate(hunk: &Hunk, lines: &[&str], from: usize, stop: &Stop) -> Result<usize
     if hunk.at_end {
         earliest = earliest.max(lines.len().saturating_sub(old.len()));
     }
-    // An exact match anywhere beats one that differs in spaces.
-    let forms: [fn(&str) -> &str; 3] = [without_ending, str::trim_end, str::trim];
+    // An exact match anywhere beats one that differs in trailing spaces. Indentation must match.
+    let forms: [fn(&str) -> &str; 2] = [without_ending, str::trim_end];
     let found = forms.into_iter().find_map(|form| {
         let mut windows = lines[earliest..].windows(old.len()).take_while(|_| !stop.is_requested());
         windows.position(|window| window.iter().zip(&old).all(|(a, b)| form(a) == form(b)))
