@@ -5,6 +5,7 @@
 //! This one program plays every part. Started through a link that is named after a role, it is
 //! that child; started with `--trial`, it measures one trial in a fresh process.
 
+mod agent;
 mod chart;
 mod commands;
 mod decisions;

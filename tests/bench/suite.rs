@@ -1,6 +1,7 @@
 //! What is compared with what, and the targets.
 
 use crate::{
+    agent::Stretch,
     commands::Invocation,
     decisions::Decision,
     payload::Shape,
@@ -301,6 +302,20 @@ fn commands() -> Vec<Row> {
             Command(Ripgrep),
             Figure::Cost { of: "rg", times: 1.0 },
             1.3,
+        ),
+        row(
+            "`run`, to the first request",
+            Trial::Agent(Stretch::ToFirstRequest),
+            None,
+            milliseconds,
+            20.0,
+        ),
+        row(
+            "`run`, step 500, for 100 KB of request",
+            Trial::Agent(Stretch::Step(500)),
+            Trial::Agent(Stretch::Step(50)),
+            Figure::Cost { of: "step 50", times: 1.0 },
+            1.0,
         ),
     ]
 }

@@ -19,6 +19,7 @@ use rmcp::{ServiceExt, model::CallToolRequestParams, transport::TokioChildProces
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    agent::Stretch,
     commands::Invocation,
     decisions::Decision,
     measure::{Sample, repeat, reset_peak_memory, status_field},
@@ -44,6 +45,7 @@ pub enum Trial {
     Idle,
     Decide(Decision),
     Command(Invocation),
+    Agent(Stretch),
     /// Another trial with every process on one core, which leaves out the cost of waking another.
     OneCore(Box<Trial>),
 }
@@ -108,6 +110,7 @@ impl Trial {
                 Self::Idle => idle(scratch),
                 Self::Decide(decision) => decision.run().await,
                 Self::Command(invocation) => invocation.run(scratch).await,
+                Self::Agent(stretch) => stretch.run(scratch),
                 Self::OneCore(_) => unreachable!("unwrapped above"),
             }
         })

@@ -254,7 +254,7 @@ fn a_bad_registration_costs_only_that_item() {
         "`remote`",
         "did you mean `tool.call`",
     ]);
-    assert_eq!(listing.column("tools", "name").split_off(9), ["echo", "good"]);
+    assert_eq!(listing.column("tools", "name").split_off(15), ["echo", "good"]);
     sandbox.run("tool call echo").ok();
     sandbox.run("tool call echo x=stop").exits(2);
 }

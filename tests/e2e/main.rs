@@ -1,5 +1,6 @@
 //! The real binary and the host library against real child processes.
 
+mod agent;
 mod approval;
 mod audit;
 mod commands;

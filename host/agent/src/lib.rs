@@ -1,11 +1,18 @@
-//! Joins what people have written (recipes and skills) to a running host.
+//! The agent: a loop between a model and a host's tools, with recipes, skills and conversations.
 //!
-//! Its invariant: whatever they cause to run goes through the host's pipeline.
+//! It emits [`Event`]s and draws nothing. Its invariant: whatever it runs goes through the host's
+//! pipeline, and only what comes out of that is stored or sent to a model.
 
+mod agent;
+pub mod conversation;
+mod event;
+pub mod model;
 mod render;
 mod route;
-mod skill_tool;
+mod run;
+pub mod tools;
 
+pub use agent::{Agent, AgentError, Ending, Finish, Limits, Request};
+pub use event::Event;
 pub use render::{NoCommands, render};
 pub use route::{Activation, Library, Prompt, RouteError, Routing, SKILL_PREFIX};
-pub use skill_tool::SkillTool;

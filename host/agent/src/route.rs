@@ -7,7 +7,9 @@ use kodelet_content::{
     skills::{RunProfile, Skill, Skills, Status, Tier},
 };
 use kodelet_host::{
-    CommandError, Host, Routed, protocol::parse_slash_command_with, wire::CommandInvocation,
+    CommandError, Host, Routed,
+    protocol::parse_slash_command_with,
+    wire::{CallContext, CommandInvocation},
 };
 use serde::Serialize;
 
@@ -60,6 +62,17 @@ pub struct Activation {
     pub profile: RunProfile,
 }
 
+impl Activation {
+    pub(crate) fn of(skill: &Skill) -> Self {
+        Self {
+            name: skill.id.clone(),
+            tier: skill.tier,
+            description: skill.description.clone(),
+            profile: skill.profile.clone(),
+        }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum RouteError {
     #[error(transparent)]
@@ -78,34 +91,36 @@ impl RouteError {
 }
 
 impl Library {
-    /// `text` is what follows the name, less the `key=value` pairs.
+    /// `text` is what follows the name, less the `key=value` pairs. `is_typed`: both come from
+    /// `invocation.raw`, which a recipe may split again by the arguments that it takes.
     pub async fn route(
         &self,
         host: &Host,
         invocation: CommandInvocation,
         text: String,
+        is_typed: bool,
+        context: &Arc<CallContext>,
     ) -> Result<Routing, RouteError> {
-        let prompt =
-            match host.run_command(invocation.clone(), text.clone(), host.context()).await? {
-                Routed::Respond(response) => return Ok(Routing::Respond(response)),
-                Routed::RunAgent { prompt, display, recipe_name } => {
-                    Prompt { text: prompt, display, recipe_name, ..Prompt::default() }
-                }
-                Routed::Pass if let Some(recipe) = self.recipes.find(&invocation.command_name) => {
-                    let (invocation, text) =
-                        parse_slash_command_with(&invocation.raw, |key| recipe.takes(key))
-                            .unwrap_or((invocation, text));
-                    self.invoke(Some(host), recipe, invocation, &text).await?
-                }
-                Routed::Pass
-                    if let Some(skill) = self
-                        .skills
-                        .find(invocation.command_name.trim_start_matches(SKILL_PREFIX)) =>
-                {
-                    activate(skill, invocation)?
-                }
-                Routed::Pass => return Ok(Routing::Unknown),
-            };
+        let prompt = match host.run_command(invocation.clone(), text.clone(), context).await? {
+            Routed::Respond(response) => return Ok(Routing::Respond(response)),
+            Routed::RunAgent { prompt, display, recipe_name } => {
+                Prompt { text: prompt, display, recipe_name, ..Prompt::default() }
+            }
+            Routed::Pass if let Some(recipe) = self.recipes.find(&invocation.command_name) => {
+                let (invocation, text) =
+                    parse_slash_command_with(&invocation.raw, |key| recipe.takes(key))
+                        .filter(|_| is_typed)
+                        .unwrap_or((invocation, text));
+                self.invoke(Some(host), recipe, invocation, &text).await?
+            }
+            Routed::Pass
+                if let Some(skill) =
+                    self.skills.find(invocation.command_name.trim_start_matches(SKILL_PREFIX)) =>
+            {
+                activate(skill, invocation, if is_typed { "" } else { &text })?
+            }
+            Routed::Pass => return Ok(Routing::Unknown),
+        };
         Ok(Routing::RunAgent(Box::new(prompt)))
     }
 
@@ -147,18 +162,17 @@ impl Library {
     }
 }
 
-fn activate(skill: &Skill, invocation: CommandInvocation) -> Result<Prompt, RouteError> {
+fn activate(
+    skill: &Skill,
+    invocation: CommandInvocation,
+    more: &str,
+) -> Result<Prompt, RouteError> {
     ensure_enabled(skill).map_err(RouteError::Skill)?;
     let arguments =
         invocation.raw.trim().split_once(char::is_whitespace).map_or("", |(_, rest)| rest.trim());
     Ok(Prompt {
-        text: format!("{}\n\n{arguments}", skill.instructions()).trim_end().to_owned(),
-        activation: Some(Activation {
-            name: skill.id.clone(),
-            tier: skill.tier,
-            description: skill.description.clone(),
-            profile: skill.profile.clone(),
-        }),
+        text: format!("{}\n\n{arguments} {more}", skill.instructions()).trim_end().to_owned(),
+        activation: Some(Activation::of(skill)),
         display: invocation.raw,
         ..Prompt::default()
     })

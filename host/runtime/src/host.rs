@@ -24,6 +24,7 @@ use crate::{
     audit::AuditLog,
     extension::Extension,
     lazy::Vigil,
+    leases::Leases,
     nearest,
     registry::{Provider, Registry},
     reload::Reloads,
@@ -60,6 +61,7 @@ pub(crate) struct Shared {
     pub session_open: AtomicBool,
     pub has_redactors: AtomicBool,
     pub vigil: Vigil,
+    pub leases: Leases,
     pub stopping: CancellationToken,
     /// Replaced extensions on their way out.
     pub retiring: TaskTracker,
@@ -92,6 +94,7 @@ impl Host {
             session_open: AtomicBool::new(false),
             has_redactors: AtomicBool::new(false),
             vigil: Vigil::default(),
+            leases: Leases::default(),
             stopping: CancellationToken::new(),
             retiring: TaskTracker::new(),
             serial: AtomicU64::new(1),

@@ -16,12 +16,14 @@ mod extension;
 pub mod files;
 mod host;
 mod lazy;
+mod leases;
 mod pipeline;
 mod record;
 mod refusal;
 mod registration;
 mod registry;
 mod reload;
+mod run;
 mod settings;
 mod suggest;
 pub mod tool;
@@ -41,6 +43,7 @@ pub use record::{LastRun, StateDir};
 pub use refusal::Refusal;
 pub use registry::{CommandEntry, ToolEntry};
 pub use reload::{Change, Reloaded};
+pub use run::Run;
 pub use settings::{
     ExtensionSettings, ExtensionSpec, HostOptions, Launch, OnFailure, PROVIDER_KEY_VARIABLES,
     Program, Sandbox,

@@ -50,6 +50,8 @@ pub struct HostOptions {
     /// Look for changes to lazy extensions before each call. A host that exits after one call has
     /// just looked, and need not.
     pub notices_changes: bool,
+    /// The embedder has an agent: it forks conversations, uses profiles, and waits for leases.
+    pub has_agent: bool,
     /// Without one, every call that needs approval is refused.
     pub approver: Option<Arc<dyn Approver>>,
     /// Without one, every dialog is answered `unavailable`.
@@ -73,6 +75,7 @@ impl HostOptions {
             withheld_variables: PROVIDER_KEY_VARIABLES.iter().map(|&name| name.into()).collect(),
             restart: RestartPolicy::default(),
             notices_changes: true,
+            has_agent: false,
             approver: None,
             interface: None,
         }

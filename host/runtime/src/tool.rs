@@ -8,6 +8,8 @@ use std::{
 use futures_util::future::BoxFuture;
 use kodelet_protocol::{RawJson, wire::ToolDefinition};
 
+use crate::Run;
+
 /// A tool that an embedder supplies. It sees only input that fits its schema.
 ///
 /// Its output is its `metadata`, which redactors may replace. Text is made from that alone, by
@@ -76,11 +78,17 @@ pub struct OutputLimit {
 /// Proof that a call has passed every check. Only the pipeline makes one. Cheap to clone.
 #[derive(Clone)]
 pub struct Permit {
+    pub(crate) run: Option<Arc<dyn Run>>,
     pub(crate) publish: Arc<dyn Fn(RawJson) + Send + Sync>,
     pub(crate) may_read: Arc<dyn Fn(&Path) -> bool + Send + Sync>,
 }
 
 impl Permit {
+    /// The run that made the call, if an agent did.
+    pub fn run(&self) -> Option<Arc<dyn Run>> {
+        self.run.clone()
+    }
+
     /// Publishes the metadata so far, in place of the last. Never waits.
     pub fn update(&self, metadata: RawJson) {
         (self.publish)(metadata);

@@ -11,7 +11,9 @@ pub struct Script(Value);
 
 impl Script {
     pub fn new() -> Self {
-        Self(json!({ "register": { "tools": [], "commands": [], "subscriptions": [] }, "on": {} }))
+        Self(
+            json!({ "register": { "tools": [], "commands": [], "profiles": [], "subscriptions": [] }, "on": {} }),
+        )
     }
 
     /// Has the tool `echo`.

@@ -1,4 +1,6 @@
+mod agent;
 mod fixture;
+mod model;
 mod pty;
 mod sandbox;
 
@@ -9,6 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use agent::APIS;
 pub use fixture::{Fixture, Script};
 pub use sandbox::{Run, Sandbox};
 

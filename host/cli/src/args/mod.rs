@@ -1,3 +1,4 @@
+mod agent;
 mod content;
 
 use std::path::PathBuf;
@@ -5,7 +6,10 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use kodelet_host::{Caller, policy::Verdict};
 
-pub use self::content::{PluginArgs, PluginCommand, RecipeCommand, SkillCommand};
+pub use self::{
+    agent::{ConversationCommand, RunArgs},
+    content::{PluginArgs, PluginCommand, RecipeCommand, SkillCommand},
+};
 use crate::config::Word;
 
 /// An extension host for coding agents.
@@ -15,6 +19,7 @@ use crate::config::Word;
     version,
     after_help = "\
 Examples:
+  kodelet run 'Find what is left to do in src'
   kodelet extension list
   kodelet tool call count_words text='small tools, useful workflows'
   kodelet command run '/review focus=security'
@@ -62,6 +67,11 @@ pub struct Global {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Give the agent a prompt
+    Run(Box<RunArgs>),
+    /// List, show and delete conversations
+    #[command(subcommand)]
+    Conversation(ConversationCommand),
     /// Write, install and inspect extensions
     #[command(subcommand)]
     Extension(ExtensionCommand),

@@ -72,7 +72,10 @@ pub(super) fn entries<'a>(
     let log = workspace.config.audit_files(&workspace.places);
     let is_wanted = move |entry: &Entry| {
         (filter.all || entry.workspace == workspace.places.workspace.to_string_lossy())
-            && filter.tool.as_ref().is_none_or(|pattern| matches_name(kodelet_host::policy::canonical_tool_name(pattern), &entry.tool) || matches_name(pattern, &entry.tool))
+            && filter.tool.as_ref().is_none_or(|pattern| {
+                matches_name(kodelet_host::policy::canonical_tool_name(pattern), &entry.tool)
+                    || matches_name(pattern, &entry.tool)
+            })
             && filter.verdict.is_none_or(|verdict| entry.verdict == verdict.0)
             && filter.caller.is_none_or(|caller| entry.caller == caller.0)
             && since.is_none_or(|since| entry.time >= since)

@@ -31,13 +31,7 @@ pub fn show(global: &Global) -> Result<Exit> {
             .collect::<Value>()
     };
     let audit = config.audit_files(places);
-    let (context, problems) = kodelet_content::context::load(
-        &places.user_folder(),
-        &places.workspace,
-        &places.cwd,
-        &config.context_file_names(),
-    );
-    problems.iter().for_each(|problem| tracing::warn!("{problem}"));
+    let context = workspace.context_files();
     let skill_roots = config
         .skill_roots(places)
         .into_iter()

@@ -3,16 +3,20 @@
 mod audit;
 mod call_input;
 mod config;
+mod conversation;
 mod doctor;
 mod extension;
 mod findings;
 mod plugin;
 mod policy;
 mod recipe;
+mod run;
 mod skill;
 mod slash;
 mod tool;
 mod trust;
+
+use std::time::Duration;
 
 use anyhow::Result;
 use kodelet_host::{Host, nearest};
@@ -26,11 +30,14 @@ use crate::{
 };
 
 /// For cancelled handlers to tidy up: SDKs exit as soon as their input ends.
-const CLEAN_UP: std::time::Duration = std::time::Duration::from_millis(300);
+const CLEAN_UP: Duration = Duration::from_millis(300);
+const LEASE_LIMIT: Duration = Duration::from_secs(3600);
 
 pub async fn run(Cli { global, command }: Cli) -> Result<Exit> {
     match command {
         Command::Extension(command) => extension::run(&global, command).await,
+        Command::Run(arguments) => run::run(&global, *arguments).await,
+        Command::Conversation(command) => conversation::run(&global, command),
         Command::Doctor => doctor::run(&global).await,
         Command::Tool(ToolCommand::List) => tool::list(&global).await,
         Command::Tool(ToolCommand::Call { call, stream }) => {
@@ -66,16 +73,36 @@ async fn hosting(
     workspace.settle_trust(terminal.as_deref()).await?;
     let host = workspace.host(terminal, workspace.specs())?;
     while_running(&host, async {
-        if workspace.config.are_extensions_enabled() {
-            host.rule_warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-        }
+        workspace.warn_of_rules(&host);
         work(&host, &workspace).await
     })
     .await
 }
 
-/// A signal cancels the work and still shuts down in order. A second one stops waiting for that.
 async fn while_running(host: &Host, work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    until_signalled(host, work, async {}).await
+}
+
+/// Nothing outlives this process, so it stays for the work that extensions have in the background.
+async fn await_leases(host: &Host) {
+    let holders = host.lease_holders();
+    if !holders.is_empty() {
+        terminal::say(&format!(
+            "Waiting for the background work of {}. Ctrl-C ends it.",
+            holders.join(", ")
+        ));
+        if tokio::time::timeout(LEASE_LIMIT, host.leases_released()).await.is_err() {
+            tracing::warn!("background work is stopped after an hour");
+        }
+    }
+}
+
+/// A signal cancels the work and still shuts down in order. A second one stops waiting for that.
+async fn until_signalled(
+    host: &Host,
+    work: impl Future<Output = Result<Exit>>,
+    on_cancel: impl Future<Output = ()>,
+) -> Result<Exit> {
     let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
     let mut listeners = kinds.map(signal).into_iter().collect::<Result<Vec<_>, _>>()?;
     let mut signalled = async || {
@@ -92,7 +119,7 @@ async fn while_running(host: &Host, work: impl Future<Output = Result<Exit>>) ->
     };
     let shutdown = async {
         if matches!(exit, Ok(Exit::Signal(_))) {
-            tokio::time::sleep(CLEAN_UP).await;
+            tokio::join!(on_cancel, tokio::time::sleep(CLEAN_UP));
         }
         host.shutdown().await;
     };

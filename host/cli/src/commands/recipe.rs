@@ -20,23 +20,16 @@ pub async fn run(global: &Global, command: RecipeCommand) -> Result<Exit> {
     match command {
         RecipeCommand::List => list(global, workspace).await,
         RecipeCommand::Show { name, arguments } => {
-            let command_name = name.trim_start_matches('/').to_owned();
-            let args: Vec<String> =
-                arguments.iter().map(|(key, value)| format!("{key}={value}")).collect();
-            let raw = format!("/{command_name} {}", args.join(" ")).trim_end().to_owned();
-            show(
-                global,
-                workspace,
-                CommandInvocation {
-                    raw,
-                    command_name,
-                    args,
-                    flags: arguments.into_iter().collect(),
-                },
-            )
-            .await
+            show(global, workspace, invocation(&name, &arguments)).await
         }
     }
+}
+
+pub(super) fn invocation(name: &str, arguments: &[(String, String)]) -> CommandInvocation {
+    let command_name = name.trim_start_matches('/').to_owned();
+    let args: Vec<String> = arguments.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    let raw = format!("/{command_name} {}", args.join(" ")).trim_end().to_owned();
+    CommandInvocation { raw, command_name, args, flags: arguments.iter().cloned().collect() }
 }
 
 async fn list(global: &Global, workspace: Workspace) -> Result<Exit> {
@@ -132,7 +125,7 @@ async fn show(
                 library.invoke(Some(host), recipe, invocation, "").await.map_err(slash::failure)?
             }
             None if dynamic.iter().any(|command| slash::is_named(command, &name)) => match library
-                .route(host, invocation, String::new())
+                .route(host, invocation, String::new(), false, host.context())
                 .await
                 .map_err(slash::failure)?
             {

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use kodelet_agent::{Library, RouteError, Routing, SKILL_PREFIX};
+use kodelet_agent::{Activation, Library, RouteError, Routing, SKILL_PREFIX};
 use kodelet_content::recipes::Recipe;
 use kodelet_host::{CommandEntry, Host, Refusal, protocol::parse_slash_command, wire::CallContext};
 use serde_json::{Value, json};
@@ -108,7 +108,11 @@ pub(super) async fn run_line(
         bail!(BadUsage("name a command, such as '/review focus=security'".to_owned()));
     };
     let name = invocation.command_name.clone();
-    let (shown, data) = match library.route(host, invocation, text).await.map_err(failure)? {
+    let (shown, data) = match library
+        .route(host, invocation, text, true, host.context())
+        .await
+        .map_err(failure)?
+    {
         Routing::Unknown => bail!(unhandled(host, library, &name)),
         Routing::Respond(response) => {
             (response.clone(), json!({ "action": "respond", "response": response }))
@@ -129,14 +133,7 @@ pub(super) async fn run_line(
                     bail!(Refused(format!("{decided_by}: {reason}")));
                 }
             };
-            if let Some(skill) = prompt.activation.as_ref().filter(|_| !json) {
-                say(&inert_line(&format!(
-                    "Skill {} ({}): {}",
-                    skill.name,
-                    skill.tier,
-                    summary(&skill.description)
-                )));
-            }
+            prompt.activation.iter().filter(|_| !json).for_each(say_card);
             let mut data = json!(prompt);
             data["action"] = json!("runAgent");
             (prompt.text, data)
@@ -144,6 +141,15 @@ pub(super) async fn run_line(
     };
     if json { print_json_line(&data) } else { print(&shown) }?;
     Ok(Exit::Success)
+}
+
+pub(super) fn say_card(skill: &Activation) {
+    say(&inert_line(&format!(
+        "Skill {} ({}): {}",
+        skill.name,
+        skill.tier,
+        summary(&skill.description)
+    )));
 }
 
 pub(super) fn failure(error: RouteError) -> anyhow::Error {

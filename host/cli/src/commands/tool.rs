@@ -5,7 +5,7 @@ use kodelet_host::{
 };
 use serde::Serialize;
 
-use super::{call_input::CallInput, summary, with_host};
+use super::{await_leases, call_input::CallInput, summary, with_host};
 use crate::{
     args::{CallArgs, Global},
     exit::{Exit, Refused},
@@ -56,7 +56,11 @@ pub async fn list(global: &Global) -> Result<Exit> {
 
 pub async fn call(global: &Global, arguments: CallArgs, stream: bool) -> Result<Exit> {
     let input = CallInput::read(arguments)?;
-    let exit = with_host(global, async |host, _| call_on(host, &input, stream, global.json).await);
+    let exit = with_host(global, async |host, _| {
+        let exit = call_on(host, &input, stream, global.json).await;
+        await_leases(host).await;
+        exit
+    });
     match exit.await {
         Err(error) if global.json && error.is::<Refused>() => {
             say(&format!("refused: {error}"));

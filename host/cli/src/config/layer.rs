@@ -1,6 +1,6 @@
 //! One source of configuration.
 
-use std::{collections::BTreeMap, env, path::Path};
+use std::{env, path::Path};
 
 use anyhow::{Context, Result};
 use kodelet_host::{
@@ -11,7 +11,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    sections::{Audit, Custom, Extensions, Profile, Provider, Rules, Shell, WebFetch},
+    model_layer::{LIMIT_KEYS, MODEL_KEYS, ModelLayer},
+    sections::{Audit, Custom, Extensions, Rules, Shell, WebFetch},
     skills::{ContextSettings, SkillSettings},
     values::{Flag, List, Milliseconds, Size, Word, section},
     yaml::Document,
@@ -45,33 +46,18 @@ const OTHER_KEYS: &[&str] = &[
 
 /// Upstream's top-level keys that are accepted and change nothing here.
 const INERT_KEYS: &[&str] = &[
-    "aliases",
-    "allowed_reasoning_efforts",
-    "anthropic",
     "anthropic_api_access",
     "code_mode",
-    "compact_ratio",
     "enable_fs_search_tools",
     "environment_profiles",
     "log_format",
     "log_level",
-    "max_tokens",
-    "model",
-    "openai",
-    "profile",
-    "profiles",
-    "provider",
-    "reasoning_effort",
-    "retry",
     "serve",
     "server",
     "sysprompt",
     "sysprompt_args",
-    "thinking_budget_tokens",
     "tool_mode",
     "tracing",
-    "weak_model",
-    "weak_model_max_tokens",
 ];
 
 /// Keys that a variable can set: `KODELET_`, then the key in capitals with `_` for `.`.
@@ -79,11 +65,13 @@ const ENVIRONMENT_KEYS: &[&str] = &[
     "allowed_commands",
     "allowed_domains_file",
     "allowed_tools",
+    "anthropic.base_url",
     "audit.enabled",
     "auto_tier",
     "bash.timeout",
     "command_timeout_ms",
     "confirm_destructive",
+    "context_window",
     "extensions.allow",
     "extensions.deny",
     "extensions.enabled",
@@ -94,12 +82,27 @@ const ENVIRONMENT_KEYS: &[&str] = &[
     "extensions.required",
     "extensions.start_timeout",
     "max_file_bytes",
+    "max_steps",
+    "max_steps_hard",
+    "max_subagent_depth",
+    "max_tokens",
     "max_tool_output_bytes",
     "mode",
+    "model",
     "openai.api_key_env_var",
+    "openai.api_mode",
+    "openai.base_url",
+    "profile",
+    "provider",
+    "reasoning_effort",
+    "retry.attempts",
     "sandbox",
     "skills.allowed",
     "skills.enabled",
+    "step_check",
+    "thinking_budget_tokens",
+    "weak_model",
+    "weak_model_max_tokens",
     "web_fetch.enabled",
 ];
 
@@ -132,11 +135,13 @@ pub struct Layer {
     pub command_timeout_ms: Option<Milliseconds>,
     pub max_file_bytes: Option<Size>,
     pub max_tool_output_bytes: Option<Size>,
-    #[serde(deserialize_with = "section")]
-    pub openai: Provider,
-    #[serde(deserialize_with = "section")]
-    pub profiles: BTreeMap<String, Option<Profile>>,
 
+    /// Read from the same text by itself, so that errors keep their positions.
+    #[serde(skip)]
+    pub model_keys: ModelLayer,
+    /// Which of them choose a model.
+    #[serde(skip)]
+    chosen_keys: Vec<String>,
     /// `policy`, checked.
     #[serde(skip)]
     pub rules: Vec<Rule>,
@@ -154,17 +159,20 @@ pub struct Layer {
 impl Layer {
     pub fn read(path: &Path) -> Result<Self> {
         let mut document = Document::read(path)?;
-        let (mut inert_keys, mut warnings) = (Vec::new(), Vec::new());
+        let (mut inert_keys, mut chosen_keys, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         for key in document.top_level_keys()? {
             let name = key.name.as_str();
             if INERT_KEYS.contains(&name) {
                 inert_keys.push(key.name);
+            } else if MODEL_KEYS.contains(&name) {
+                chosen_keys.push(key.name);
             } else if INNER_SAFETY_KEYS.contains(&name) {
                 return Err(document.fault(
                     Some(key.line),
                     &format!("`{name}` belongs under `policy` or `extensions`; indent it"),
                 ));
-            } else if !SAFETY_KEYS.contains(&name) && !OTHER_KEYS.contains(&name) {
+            } else if ![SAFETY_KEYS, OTHER_KEYS, LIMIT_KEYS].iter().any(|keys| keys.contains(&name))
+            {
                 if let Some(near) =
                     nearest(name.split('.').next().unwrap_or(name), SAFETY_KEYS.iter().copied())
                 {
@@ -179,7 +187,8 @@ impl Layer {
                 ));
             }
         }
-        let mut layer = Self { inert_keys, warnings, ..document.parse()? };
+        let mut layer = Self { inert_keys, chosen_keys, warnings, ..document.parse()? };
+        layer.model_keys = document.parse()?;
         let Rules { deny, ask, allow } = std::mem::take(&mut layer.policy);
         for (verdict, rules) in
             [(Verdict::Deny, deny), (Verdict::Ask, ask), (Verdict::Allow, allow)]
@@ -215,7 +224,13 @@ impl Layer {
             let nested = key
                 .rsplit('.')
                 .fold(Value::from(text), |value, part| serde_json::json!({ part: value }));
-            layers.push((variable.clone(), serde_json::from_value(nested).context(variable)?));
+            let read = || {
+                Ok::<_, serde_json::Error>(Self {
+                    model_keys: ModelLayer::deserialize(&nested)?,
+                    ..Self::deserialize(&nested)?
+                })
+            };
+            layers.push((variable.clone(), read().context(variable)?));
         }
         Ok(layers)
     }
@@ -242,6 +257,8 @@ impl Layer {
         .filter(|(_, was_set)| *was_set)
         .map(|(key, _)| key.to_owned())
         .collect();
+        self.model_keys = std::mem::take(&mut self.model_keys).only_limits();
+        removed.append(&mut self.chosen_keys);
         for (id, settings) in &mut self.extensions.settings {
             let Some(settings) = settings else { continue };
             removed.extend(settings.env.take().map(|_| format!("extensions.settings.{id}.env")));

@@ -2,6 +2,8 @@
 
 mod extensions;
 mod layer;
+mod model;
+mod model_layer;
 mod policy;
 mod sections;
 mod skills;
@@ -15,7 +17,11 @@ use kodelet_host::policy::{Mode, Tier};
 use serde::Serialize;
 
 use self::{layer::Layer, values::Flag};
-pub use self::{values::Word, yaml::Document};
+pub use self::{
+    model_layer::{ModelLayer, Provider},
+    values::Word,
+    yaml::Document,
+};
 use crate::{
     args::Global,
     places::{Places, WORKSPACE_CONFIG},
@@ -104,15 +110,11 @@ impl Config {
 
     /// Variables that hold a model provider's key because the configuration says so.
     pub fn key_variables(&self) -> Vec<String> {
-        let layers = self
-            .sources
+        self.sources
             .iter()
-            .filter(|source| source.scope != Scope::Workspace)
-            .map(|source| &source.layer);
-        let providers = layers.flat_map(|layer| {
-            layer.profiles.values().flatten().map(|profile| &profile.openai).chain([&layer.openai])
-        });
-        providers.filter_map(|provider| provider.api_key_env_var.clone()).collect()
+            .flat_map(|source| source.layer.model_keys.key_variables())
+            .cloned()
+            .collect()
     }
 
     fn add(&mut self, scope: Scope, origin: String, path: Option<PathBuf>, mut layer: Layer) {

@@ -102,9 +102,7 @@ impl Config {
             sandbox: self.is_on(true, |layer| layer.sandbox),
             readable: Vec::new(),
             command_timeout: self.last(timeout).unwrap_or(COMMAND_TIMEOUT),
-            max_file_bytes: self
-                .last(|layer| layer.max_file_bytes)
-                .map_or(MAX_FILE_BYTES, |size| size.0),
+            max_file_bytes: self.max_file_bytes(),
             max_tool_output_bytes: self
                 .last(|layer| layer.max_tool_output_bytes)
                 .map_or(MAX_TOOL_OUTPUT_BYTES, |size| size.0),
@@ -115,6 +113,10 @@ impl Config {
                 .collect(),
             web_fetch: (!is_offline).then(|| self.web_fetch(places)).transpose()?,
         })
+    }
+
+    pub fn max_file_bytes(&self) -> usize {
+        self.last(|layer| layer.max_file_bytes).map_or(MAX_FILE_BYTES, |size| size.0)
     }
 
     fn web_fetch(&self, places: &Places) -> Result<WebFetchSettings> {

@@ -93,16 +93,3 @@ pub struct Audit {
     pub max_size: Option<Size>,
     pub keep: Option<usize>,
 }
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct Provider {
-    pub api_key_env_var: Option<String>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct Profile {
-    #[serde(deserialize_with = "section")]
-    pub openai: Provider,
-}

@@ -15,6 +15,10 @@ pub struct Flag(pub bool);
 #[derive(Debug, Clone, Copy)]
 pub struct Size(pub usize);
 
+/// A whole number, also from a variable.
+#[derive(Debug, Clone, Copy)]
+pub struct Count(pub u32);
+
 /// Seconds, or a time such as `1m 30s`. Never zero.
 #[derive(Debug, Clone, Copy)]
 pub struct Span(pub Duration);
@@ -52,6 +56,14 @@ impl FromStr for Size {
         bytes
             .map(Self)
             .ok_or_else(|| format!("`{text}` is not a size; write bytes, or for example 100KB"))
+    }
+}
+
+impl FromStr for Count {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse().map(Self).map_err(|_| format!("`{text}` is not a whole number"))
     }
 }
 
@@ -118,7 +130,7 @@ macro_rules! scalars {
     )*};
 }
 
-scalars!(Flag, Milliseconds, Size, Span);
+scalars!(Count, Flag, Milliseconds, Size, Span);
 
 impl<'de, T: DeserializeOwned> Deserialize<'de> for Word<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

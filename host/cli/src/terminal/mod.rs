@@ -61,6 +61,11 @@ pub fn print_diff(text: &str) -> Result<()> {
     }
 }
 
+pub fn say_diff(text: &str) {
+    StatusLine::clear();
+    let _ = writeln!(io::stderr(), "{}", diff::coloured_diff(text, &io::stderr()).trim_end());
+}
+
 fn write_out(text: &str) -> Result<()> {
     StatusLine::clear();
     let mut stdout = io::stdout().lock();

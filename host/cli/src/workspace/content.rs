@@ -4,6 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use kodelet_agent::Library;
 use kodelet_content::{
+    context::{self, ContextFile},
     recipes::{Origin, Recipe, Recipes},
     skills::{Form, Skill, Skills, Tier},
 };
@@ -18,36 +19,48 @@ impl Workspace {
             .get_or_init(|| Recipes::load(&self.places.workspace, &self.places.user_folder()))
     }
 
-    /// Those that are switched off are read too, because their scripts are still a skill's.
+    pub fn context_files(&self) -> Vec<ContextFile> {
+        let Self { config, places, .. } = self;
+        let (files, problems) = context::load(
+            &places.user_folder(),
+            &places.workspace,
+            &places.cwd,
+            &config.context_file_names(),
+        );
+        problems.iter().for_each(|problem| tracing::warn!("{problem}"));
+        files
+    }
+
     pub fn skills(&self) -> &Arc<Skills> {
-        self.skills.get_or_init(|| {
-            let Self { config, places, .. } = self;
-            let is_on = |tier| config.skill_switch(tier).is_none();
-            let (on, off): (Vec<_>, Vec<_>) = config
-                .skill_roots(places)
-                .into_iter()
-                .partition(|root| is_on(config.standing_tier(root.tier, &root.path, places)));
-            let mut skills = Skills::load(&on, is_on(Tier::Bundled));
-            // Apart, so that they shadow nothing.
-            skills.all.extend(Skills::load(&off, !is_on(Tier::Bundled)).all);
-            skills.disable(|skill| {
-                let switch = config
-                    .skill_switch(config.standing_tier(skill.tier, &skill.path, places))
-                    .map(str::to_owned);
-                let switch = switch.or_else(|| {
-                    config
-                        .skill_excluder(skill)
-                        .map(|origin| format!("`skills.allowed` ({origin})"))
-                });
-                let switch = switch.or_else(|| {
-                    self.switched_off
-                        .contains(&skill.path)
-                        .then(|| "`kodelet skill disable`".to_owned())
-                });
-                switch.map(|switch| format!("by {switch}"))
+        self.skills.get_or_init(|| self.read_skills())
+    }
+
+    /// Those that are switched off are read too, because their scripts are still a skill's.
+    pub(super) fn read_skills(&self) -> Arc<Skills> {
+        let Self { config, places, .. } = self;
+        let is_on = |tier| config.skill_switch(tier).is_none();
+        let (on, off): (Vec<_>, Vec<_>) = config
+            .skill_roots(places)
+            .into_iter()
+            .partition(|root| is_on(config.standing_tier(root.tier, &root.path, places)));
+        let mut skills = Skills::load(&on, is_on(Tier::Bundled));
+        // Apart, so that they shadow nothing.
+        skills.all.extend(Skills::load(&off, !is_on(Tier::Bundled)).all);
+        skills.disable(|skill| {
+            let switch = config
+                .skill_switch(config.standing_tier(skill.tier, &skill.path, places))
+                .map(str::to_owned);
+            let switch = switch.or_else(|| {
+                config.skill_excluder(skill).map(|origin| format!("`skills.allowed` ({origin})"))
             });
-            Arc::new(skills)
-        })
+            let switch = switch.or_else(|| {
+                self.switched_off
+                    .contains(&skill.path)
+                    .then(|| "`kodelet skill disable`".to_owned())
+            });
+            switch.map(|switch| format!("by {switch}"))
+        });
+        Arc::new(skills)
     }
 
     pub fn library(&self) -> Library {

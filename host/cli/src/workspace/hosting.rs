@@ -3,7 +3,10 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
-use kodelet_agent::SkillTool;
+use kodelet_agent::{
+    conversation::Store,
+    tools::{SkillTool, Toolbox},
+};
 use kodelet_host::{
     ExtensionSettings, ExtensionSpec, Host, HostOptions, LastRun, Launch, PROVIDER_KEY_VARIABLES,
     discovery::{Found, Status},
@@ -21,15 +24,46 @@ use crate::{
 
 impl Workspace {
     pub fn host(&self, terminal: Option<Arc<Terminal>>, specs: Vec<ExtensionSpec>) -> Result<Host> {
+        Ok(self.host_with(self.host_options(terminal)?, specs))
+    }
+
+    pub fn host_with(&self, options: HostOptions, specs: Vec<ExtensionSpec>) -> Host {
         for extension in &self.extensions {
             if let Status::Ignored(reason) = &extension.status {
                 tracing::warn!("extension `{}` is skipped: {reason}", extension.id);
             }
         }
-        Ok(Host::new(self.host_options(terminal)?, specs))
+        Host::new(options, specs)
+    }
+
+    pub fn warn_of_rules(&self, host: &Host) {
+        if self.config.are_extensions_enabled() {
+            host.rule_warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+        }
     }
 
     pub fn host_options(&self, terminal: Option<Arc<Terminal>>) -> Result<HostOptions> {
+        let store = Arc::new(Store::new(self.places.state().path()));
+        self.options_with(terminal.clone(), &self.toolbox(store, terminal))
+    }
+
+    pub fn toolbox(&self, store: Arc<Store>, terminal: Option<Arc<Terminal>>) -> Arc<Toolbox> {
+        let workspace = self.clone();
+        Arc::new(Toolbox {
+            workspace: self.places.workspace.clone(),
+            skills: self.skills().clone().into(),
+            reload_skills: Box::new(move || workspace.read_skills()),
+            described_skills: self.config.described_skills(),
+            interface: terminal.map(|terminal| terminal as _),
+            store,
+        })
+    }
+
+    pub fn options_with(
+        &self,
+        terminal: Option<Arc<Terminal>>,
+        toolbox: &Arc<Toolbox>,
+    ) -> Result<HostOptions> {
         let Self { config, places, .. } = self;
         let withheld_variables = self.withheld_variables();
         let policy = self.policy();
@@ -53,12 +87,7 @@ impl Workspace {
         });
         let mut tools = kodelet_tools::built_in_tools(built_in);
         let has_skills = self.skills().enabled().next().is_some();
-        if has_skills {
-            tools.push(Arc::new(SkillTool {
-                skills: self.skills().clone(),
-                in_full: config.described_skills(),
-            }));
-        }
+        tools.extend(toolbox.tools(&tools));
         let unskilled =
             (!has_skills).then(|| ("skills.enabled".to_owned(), SkillTool::NAME.to_owned()));
         Ok(HostOptions {
@@ -75,6 +104,7 @@ impl Workspace {
             withheld_variables,
             // Commands exit after their calls, and `extension dev` follows changes itself.
             notices_changes: false,
+            has_agent: true,
             approver: terminal.clone().map(|terminal| terminal as _),
             interface: terminal.map(|terminal| terminal as _),
             ..HostOptions::new(&places.workspace, places.state())

@@ -41,7 +41,9 @@ impl Extension {
             // A call holds the session, and takes it only under this lock.
             let is_unused =
                 matches!(&life.state, State::Running(session) if Arc::strong_count(session) == 1);
-            if !extension.was_used.swap(false, Ordering::Relaxed) && is_unused {
+            let holds_lease =
+                extension.shared.leases.borrow().values().any(|id| **id == *extension.id());
+            if !extension.was_used.swap(false, Ordering::Relaxed) && is_unused && !holds_lease {
                 life.state = State::Idle;
                 return Some(());
             }

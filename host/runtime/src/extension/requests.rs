@@ -5,14 +5,15 @@ use std::sync::{Arc, atomic::Ordering};
 use kodelet_protocol::{
     peer::{Call, Handler, Message, Request, Responder, RpcError},
     wire::{
-        Accepted, AppendTranscript, CloseSurface, ConfirmRequest, DialogResponse, ForkConversation,
-        FrameAck, InputRequest, Method, Notification, NotifyRequest, OpenSurface, RemoveWidget,
-        SelectRequest, SetWidget, SurfaceFrame, ToolUpdateRequest, WidgetFrame,
+        Accepted, AcquireLease, AppendTranscript, CloseSurface, ConfirmRequest, DialogResponse,
+        ForkConversation, ForkedConversation, FrameAck, InputRequest, Lease, Method, Notification,
+        NotifyRequest, OpenSurface, ReleaseLease, Released, RemoveWidget, SelectRequest, SetWidget,
+        SurfaceFrame, ToolUpdateRequest, WidgetFrame,
     },
 };
 
 use super::log::Log;
-use crate::{Dialog, host::Shared, pipeline::Updates};
+use crate::{Dialog, host::Shared, leases::Holder, pipeline::Updates};
 
 const NO_PERSISTENT_UI: &str = "this host shows no widgets, surfaces or transcript";
 
@@ -20,6 +21,7 @@ pub(super) struct Requests {
     id: Arc<str>,
     shared: Arc<Shared>,
     log: Arc<Log>,
+    leases: Holder,
     has_warned_of_stray_text: bool,
 }
 
@@ -27,10 +29,12 @@ impl Handler for Requests {
     fn request(&mut self, Request { message, responder }: Request) {
         let reason = || Some(NO_PERSISTENT_UI.to_owned());
         match message.method() {
-            ToolUpdateRequest::METHOD => match updates_for(&message, &responder) {
-                Ok((updates, snapshot)) => updates.offer(snapshot.into(), Some(responder)),
-                Err(error) => responder.fail(error),
-            },
+            ToolUpdateRequest::METHOD => {
+                match running_call::<ToolUpdateRequest>(&message, &responder) {
+                    Ok((updates, snapshot)) => updates.offer(snapshot.into(), Some(responder)),
+                    Err(error) => responder.fail(error),
+                }
+            }
             InputRequest::METHOD => self.dialog(&message, responder, Dialog::Input),
             ConfirmRequest::METHOD => self.dialog(&message, responder, Dialog::Confirm),
             SelectRequest::METHOD => self.dialog(&message, responder, Dialog::Select),
@@ -46,11 +50,22 @@ impl Handler for Requests {
             | CloseSurface::METHOD => {
                 responder.succeed(&FrameAck { reason: reason(), ..FrameAck::default() })
             }
-            ForkConversation::METHOD => {
-                responder.fail(RpcError::new(
-                    RpcError::FORK_UNAVAILABLE,
-                    "there is no conversation to fork",
-                ));
+            ForkConversation::METHOD => match self.fork(&message, &responder) {
+                Ok(conversation_id) => responder.succeed(&ForkedConversation { conversation_id }),
+                Err(error) => responder.fail(error),
+            },
+            AcquireLease::METHOD if self.shared.options.has_agent => {
+                match self.leases.acquire(&self.id) {
+                    Some(id) => responder.succeed(&Lease { lease_id: Some(id) }),
+                    None => responder.fail(RpcError::failed("too many leases are held")),
+                }
+            }
+            ReleaseLease::METHOD if self.shared.options.has_agent => {
+                match message.params::<ReleaseLease>() {
+                    Ok(Call { params, .. }) => responder
+                        .succeed(&Released { released: self.leases.release(&params.lease_id) }),
+                    Err(error) => responder.fail(error),
+                }
             }
             method => responder.fail(RpcError::unknown_method(method)),
         }
@@ -76,8 +91,19 @@ impl Requests {
             id: id.into(),
             shared: shared.clone(),
             log: log.clone(),
+            leases: Holder::new(shared),
             has_warned_of_stray_text: false,
         }
+    }
+
+    fn fork(&self, message: &Message, responder: &Responder) -> Result<String, RpcError> {
+        let (call, request) = running_call::<ForkConversation>(message, responder)?;
+        let forked = call.run.as_ref().and_then(|(run, tool)| run.fork(&self.id, tool, request));
+        forked
+            .ok_or_else(|| {
+                RpcError::new(RpcError::FORK_UNAVAILABLE, "there is no conversation to fork")
+            })?
+            .map_err(RpcError::failed)
     }
 
     fn dialog<P: Method>(&self, message: &Message, responder: Responder, kind: fn(P) -> Dialog) {
@@ -115,16 +141,15 @@ impl Requests {
     }
 }
 
-fn updates_for(
+fn running_call<P: Method>(
     message: &Message,
     responder: &Responder,
-) -> Result<(Arc<Updates>, ToolUpdateRequest), RpcError> {
-    let Call { parent, params } = message.params::<ToolUpdateRequest>()?;
+) -> Result<(Arc<Updates>, P), RpcError> {
+    let Call { parent, params } = message.params::<P>()?;
     let scope = parent.and_then(|id| responder.peer().scope(id)).ok_or_else(|| {
-        RpcError::invalid_params("an update needs the id of a running tool call as `parentId`")
+        RpcError::invalid_params("this needs the id of a running tool call as `parentId`")
     })?;
     let updates = scope.and_then(|scope| scope.downcast().ok());
-    let not_a_tool =
-        || RpcError::new(RpcError::UNKNOWN_METHOD, "only a tool call can send updates");
+    let not_a_tool = || RpcError::new(RpcError::UNKNOWN_METHOD, "only a tool call can send this");
     Ok((updates.ok_or_else(not_a_tool)?, params))
 }

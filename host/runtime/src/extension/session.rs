@@ -6,8 +6,9 @@ use kodelet_protocol::{
     PROTOCOL_VERSION, RawJson,
     peer::{CallError, CallOptions, Closed, Peer},
     wire::{
-        Additions, Capabilities, EVENT_NAMES, Event, ExtensionInfo, HostInfo, InitializeParams,
-        Method, SessionEnd, UiCapabilities,
+        Additions, Capabilities, ConversationCapabilities, EVENT_NAMES, Event, ExtensionInfo,
+        HostInfo, InitializeParams, Method, ProfileCapabilities, RuntimeCapabilities, SessionEnd,
+        UiCapabilities,
     },
 };
 use tokio::{sync::watch, time::Instant};
@@ -182,7 +183,7 @@ impl Drop for Session {
 }
 
 fn capabilities(shared: &Shared) -> Capabilities {
-    let dialogs = shared.options.interface.is_some();
+    let (dialogs, has_agent) = (shared.options.interface.is_some(), shared.options.has_agent);
     Capabilities {
         tools: true,
         commands: true,
@@ -195,6 +196,9 @@ fn capabilities(shared: &Shared) -> Capabilities {
             notify: dialogs,
             ..UiCapabilities::default()
         },
+        conversations: ConversationCapabilities { fork: has_agent, hierarchy: has_agent },
+        runtime: RuntimeCapabilities { background_tasks: has_agent },
+        profiles: ProfileCapabilities { remote: has_agent },
         additions: Additions {
             tool_filters: true,
             observers: true,

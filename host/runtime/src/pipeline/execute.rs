@@ -28,7 +28,7 @@ impl Passage<'_> {
         on_snapshot: &mut (impl FnMut(Snapshot) + Send),
     ) -> Outcome {
         let began = Instant::now();
-        let updates = Arc::new(Updates::default());
+        let updates = Arc::new(Updates::new(self.run.clone().map(|run| (run, self.name.clone()))));
         let running = async {
             let (tool, plan) = admitted.open();
             let outcome = match (&tool.provider, plan) {
@@ -71,6 +71,7 @@ impl Passage<'_> {
         let (renderer, shared) = (tool.clone(), self.host.shared().clone());
         let (name, roots) = (self.name.clone(), self.facts.paths.clone());
         let permit = Permit {
+            run: self.run.clone(),
             publish: Arc::new(move |metadata| {
                 updates.offer(
                     rendered(&*renderer, Done { metadata: Some(metadata), error: None }),

@@ -69,7 +69,7 @@ impl Passage<'_> {
 }
 
 impl ToolEntry {
-    pub(crate) fn effect(&self) -> Option<Effect> {
+    pub fn effect(&self) -> Option<Effect> {
         self.definition().effect.map(|effect| match effect {
             wire::Effect::Read => Effect::Read,
             wire::Effect::Write => Effect::Write,

@@ -50,7 +50,11 @@ impl Passage<'_> {
         self.refresh_registry();
         let name = &self.name;
         Ok(match self.registry.tool(name) {
-            Some(tool) => self.host.policy().exclusion(name, tool.effect()),
+            Some(tool) => self
+                .host
+                .policy()
+                .exclusion(name, tool.effect())
+                .or_else(|| Some(Decision::deny("run", self.run.as_ref()?.withholds(tool)?))),
             None => self.host.options().disabled_tools.get(name).map(|switch| {
                 Decision::deny("settings", format!("tool `{name}` is switched off; see `{switch}`"))
             }),
@@ -100,7 +104,8 @@ impl Passage<'_> {
         self.facts = self.examine(tool, &self.input).map_err(|faults| {
             Stop::Invalid(format!("invalid input for `{}`: {faults}", self.name))
         })?;
-        let policy = self.host.policy();
+        let own_policy = self.run.as_ref().and_then(|run| run.policy());
+        let policy = own_policy.as_deref().unwrap_or(self.host.policy());
         let mut questions = Vec::new();
         if self.registry.audience::<ToolCall>().hears_of(&self.name) {
             // No guard can rewrite its way round a denial.

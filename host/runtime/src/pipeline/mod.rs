@@ -25,7 +25,7 @@ pub use self::outcome::{Call, Caller, Explanation, Outcome, Snapshot, Status};
 pub(crate) use self::updates::Updates;
 use self::{facts::Facts, trail::Trail};
 use crate::{
-    Host, Refusal, ToolEntry,
+    Host, Refusal, Run, ToolEntry,
     registry::{Audience, Registry},
 };
 
@@ -56,6 +56,7 @@ impl Host {
             outcome = Box::pin(passage.redact_result(outcome)).await;
         }
         passage.truncate(&mut outcome);
+        outcome.lacked_approver = passage.trail.lacked_approver();
         passage.trail.ended(&outcome);
         outcome
     }
@@ -83,6 +84,7 @@ struct Passage<'a> {
     id: OnceLock<String>,
     context: Arc<CallContext>,
     caller: Caller,
+    run: Option<Arc<dyn Run>>,
     /// Of the tool that will run. A custom tool becomes a call of `bash`.
     name: String,
     /// The custom tool that it was.
@@ -134,6 +136,7 @@ impl<'a> Passage<'a> {
             id: call.id.map_or_else(OnceLock::new, OnceLock::from),
             context: call.context.unwrap_or_else(|| host.context().clone()),
             caller: call.caller,
+            run: call.run,
             name: call.name,
             custom_name: None,
             trail: Trail::new(call.input.clone()),

@@ -9,7 +9,7 @@ use kodelet_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::Refusal;
+use crate::{Refusal, Run};
 
 /// A request to run a tool.
 #[derive(Debug, Clone)]
@@ -21,11 +21,12 @@ pub struct Call {
     pub id: Option<String>,
     /// Defaults to [`Host::context`](crate::Host::context).
     pub context: Option<Arc<CallContext>>,
+    pub run: Option<Arc<dyn Run>>,
 }
 
 impl Call {
     pub fn new(caller: Caller, name: impl Into<String>, input: impl Into<RawJson>) -> Self {
-        Self { name: name.into(), input: input.into(), caller, id: None, context: None }
+        Self { name: name.into(), input: input.into(), caller, id: None, context: None, run: None }
     }
 }
 
@@ -69,13 +70,16 @@ pub struct Outcome {
     /// Something was cut or left out for its size.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub truncated: bool,
+    /// It was blocked because it needed approval and there was nobody to ask.
+    #[serde(skip)]
+    pub lacked_approver: bool,
     /// What `content` was made from, for a tool in this process.
     #[serde(skip)]
     pub(super) metadata: Option<RawJson>,
 }
 
 impl Outcome {
-    pub(super) fn error(reason: String) -> Self {
+    pub fn error(reason: String) -> Self {
         Self { status: Status::Error, reason: Some(reason), ..Self::default() }
     }
 

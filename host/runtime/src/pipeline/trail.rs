@@ -44,6 +44,10 @@ impl Trail {
         (self.decision, self.decided_after) = (Some(decision), self.began.elapsed());
     }
 
+    pub fn lacked_approver(&self) -> bool {
+        matches!(self.answer, Some(Answer::Nobody))
+    }
+
     pub fn answered(&mut self, answer: Answer) {
         (self.answer, self.answered_after) = (Some(answer), self.began.elapsed());
     }

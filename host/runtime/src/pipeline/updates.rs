@@ -2,6 +2,7 @@
 
 use std::{
     future::poll_fn,
+    sync::Arc,
     task::{Poll, Waker},
 };
 
@@ -9,9 +10,13 @@ use kodelet_protocol::{peer::Responder, wire::Accepted};
 use parking_lot::Mutex;
 
 use super::Outcome;
+use crate::Run;
 
-#[derive(Default)]
-pub(crate) struct Updates(Mutex<Slot>);
+pub(crate) struct Updates {
+    slot: Mutex<Slot>,
+    /// The run that made the call, and the tool's name.
+    pub run: Option<(Arc<dyn Run>, String)>,
+}
 
 #[derive(Default)]
 struct Slot {
@@ -21,10 +26,14 @@ struct Slot {
 }
 
 impl Updates {
+    pub(super) fn new(run: Option<(Arc<dyn Run>, String)>) -> Self {
+        Self { slot: Mutex::default(), run }
+    }
+
     /// Replaces the waiting snapshot. The sender is answered once its snapshot is taken or
     /// replaced, so a tool that awaits each answer loses none and cannot outrun the redactors.
     pub fn offer(&self, snapshot: Outcome, responder: Option<Responder>) {
-        let mut slot = self.0.lock();
+        let mut slot = self.slot.lock();
         let stale = if slot.closed { None } else { slot.waiting.replace((snapshot, responder)) };
         let taker = slot.taker.take();
         drop(slot);
@@ -34,13 +43,13 @@ impl Updates {
 
     /// To be called from the task that takes, just before it polls [`next`](Self::next) again.
     pub(super) fn close(&self) {
-        self.0.lock().closed = true;
+        self.slot.lock().closed = true;
     }
 
     /// `None` once closed and empty.
     pub(super) async fn next(&self) -> Option<Outcome> {
         let (snapshot, responder) = poll_fn(|context| {
-            let mut slot = self.0.lock();
+            let mut slot = self.slot.lock();
             if slot.waiting.is_some() || slot.closed {
                 return Poll::Ready(slot.waiting.take());
             }

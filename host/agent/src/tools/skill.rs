@@ -6,21 +6,18 @@ use futures_util::future::{BoxFuture, ready};
 use kodelet_content::skills::{Skill, Skills, catalogue};
 use kodelet_host::{
     RawJson, nearest,
-    tool::{Done, Footprint, OutputLimit, Plan, Tool},
-    wire::{Effect, SkillMetadata, ToolDefinition},
+    tool::{Done, Footprint, OutputLimit, Permit, Plan, Tool},
+    wire::{SkillMetadata, ToolDefinition},
 };
 use serde::Deserialize;
 use serde_json::json;
 
+use super::{Toolbox, run_of, text_tool::define};
 use crate::route::ensure_enabled;
 
 const MAX_MATCHES: usize = 20;
 
-pub struct SkillTool {
-    pub skills: Arc<Skills>,
-    /// How many the catalogue describes; the rest are listed by name.
-    pub in_full: usize,
-}
+pub struct SkillTool(pub(super) Arc<Toolbox>);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -29,38 +26,41 @@ struct Input {
     query: String,
 }
 
+pub(crate) fn find_skill<'a>(skills: &'a Skills, name: &str) -> Result<&'a Skill, String> {
+    let Some(skill) = skills.find(name) else {
+        let hint = nearest(name, skills.enabled().map(|skill| skill.id.as_str()));
+        let hint =
+            hint.map_or("search with `query`".to_owned(), |near| format!("did you mean `{near}`?"));
+        return Err(format!("unknown skill `{name}`; {hint}"));
+    };
+    ensure_enabled(skill).map(|()| skill)
+}
+
+fn load(skill: &Skill, permit: &Permit) -> Result<SkillMetadata, String> {
+    run_of(permit).map_or(Ok(()), |run| run.activate(skill))?;
+    Ok(SkillMetadata {
+        skill_name: skill.id.clone(),
+        directory: skill
+            .folder()
+            .map(|folder| folder.to_string_lossy().into_owned())
+            .unwrap_or_default(),
+        tier: skill.tier.to_string(),
+        description: skill.description.clone(),
+        content: skill.instructions(),
+    })
+}
+
 impl SkillTool {
     pub const NAME: &str = "skill";
 
-    fn load(&self, name: &str) -> Result<SkillMetadata, String> {
-        let Some(skill) = self.skills.find(name) else {
-            let hint = nearest(name, self.skills.enabled().map(|skill| skill.id.as_str()));
-            let hint = hint
-                .map_or("search with `query`".to_owned(), |near| format!("did you mean `{near}`?"));
-            return Err(format!("unknown skill `{name}`; {hint}"));
-        };
-        ensure_enabled(skill)?;
-        Ok(SkillMetadata {
-            skill_name: skill.id.clone(),
-            directory: skill
-                .folder()
-                .map(|folder| folder.to_string_lossy().into_owned())
-                .unwrap_or_default(),
-            tier: skill.tier.to_string(),
-            description: skill.description.clone(),
-            content: skill.instructions(),
-        })
-    }
-
     /// Those with the most of the query's words come first.
     fn search(&self, query: &str) -> SkillMetadata {
-        let query = query.to_lowercase();
+        let (query, skills) = (query.to_lowercase(), self.0.skills());
         let score = |skill: &Skill| {
             let text = format!("{} {} {}", skill.id, skill.name, skill.description).to_lowercase();
             query.split_whitespace().filter(|word| text.contains(word)).count()
         };
-        let mut found: Vec<_> = self
-            .skills
+        let mut found: Vec<_> = skills
             .enabled()
             .map(|skill| (score(skill), skill))
             .filter(|(score, _)| *score > 0)
@@ -76,31 +76,26 @@ impl SkillTool {
 
 impl Tool for SkillTool {
     fn definition(&self) -> ToolDefinition {
-        let schema = json!({
-            "type": "object",
-            "properties": {
-                "skill_name": { "type": "string", "description": "The skill to load." },
-                "query": { "type": "string", "description": "Instead of a name: words to search the skills for." },
-            },
-            "additionalProperties": false,
+        let properties = json!({
+         "skill_name": { "type": "string", "description": "The skill to load." },
+         "query": { "type": "string", "description": "Instead of a name: words to search the skills for." },
         });
-        ToolDefinition {
-            name: Self::NAME.into(),
-            description: format!(
-                "Load a skill's instructions before a task that its description fits.\n\n{}",
-                catalogue(self.skills.enabled(), self.in_full)
+        let listed = catalogue(self.0.skills().enabled(), self.0.described_skills);
+        define(
+            Self::NAME,
+            "skills",
+            &format!(
+                "Load a skill's instructions before a task that its description fits.\n\n{listed}"
             ),
-            input_schema: Some(schema.into()),
-            effect: Some(Effect::Read),
-            category: Some("skills".into()),
-            ..ToolDefinition::default()
-        }
+            properties,
+            &[],
+        )
     }
 
     /// Rules and guards must see a skill under its own id, however the call spells it.
     fn footprint(&self, input: &RawJson, _: &Path) -> Result<Footprint, String> {
         let Input { skill_name, query } = input.decode().map_err(|error| error.to_string())?;
-        match self.skills.find(&skill_name) {
+        match self.0.skills().find(&skill_name) {
             None if skill_name.is_empty() && query.trim().is_empty() => {
                 Err("give `skill_name` or `query`".to_owned())
             }
@@ -118,10 +113,19 @@ impl Tool for SkillTool {
     ) -> BoxFuture<'a, Result<Plan, String>> {
         Box::pin(async move {
             let Input { skill_name, query } = input.decode().map_err(|error| error.to_string())?;
-            let metadata =
-                if skill_name.is_empty() { self.search(&query) } else { self.load(&skill_name)? };
-            let done = Done { metadata: Some(json!(metadata).into()), error: None };
-            Ok(Plan { preview: None, run: Box::new(|_| Box::pin(ready(done))) })
+            let skill = (!skill_name.is_empty())
+                .then(|| find_skill(&self.0.skills(), &skill_name).cloned())
+                .transpose()?;
+            let found = skill.is_none().then(|| self.search(&query));
+            let run = move |permit| {
+                let metadata = skill
+                    .map_or_else(|| Ok(found.unwrap_or_default()), |skill| load(&skill, &permit));
+                Done {
+                    metadata: metadata.as_ref().ok().map(|metadata| json!(metadata).into()),
+                    error: metadata.err(),
+                }
+            };
+            Ok(Plan { preview: None, run: Box::new(|permit| Box::pin(ready(run(permit)))) })
         })
     }
 
