@@ -225,7 +225,7 @@ fn a_custom_tool_is_a_shell_call_whose_values_stay_values() {
     sandbox.configure(
         "tools:\n- name: t\n  description: d\n  command: sh -c 'echo {a}'\n  args: [a]\n",
     );
-    sandbox.run("tool list").exits(1).says(&["config.yaml:2: tool `t`", "shell text"]);
+    sandbox.run("tool list").exits(1).says(&["config.yaml:2: tool `t`", "read as code"]);
 }
 
 #[test]

@@ -38,6 +38,8 @@ pub struct Agent {
     pub limits: Limits,
     /// The configuration's profile, for extensions to see.
     pub profile: Option<String>,
+    /// What a conversation keeps of the choice of model, once that has answered.
+    pub saved_choice: serde_json::Value,
     pub on_event: Box<dyn Fn(Event) + Send + Sync>,
     /// The context of the prompt that is under way. It starts as `None`.
     pub running: Mutex<Option<Arc<CallContext>>>,
@@ -72,6 +74,8 @@ pub enum Ending {
     #[default]
     Completed,
     TurnLimit,
+    /// The last reply was cut short, or said nothing.
+    Incomplete,
     /// A command answered, and no model was asked.
     Responded,
 }
@@ -140,8 +144,14 @@ impl Agent {
             .trim()
             .to_owned();
         let text = self.host.user_message(text, &context).await.map_err(AgentError::Blocked)?;
-        let run =
-            Run::for_prompt(self.clone(), conversation.clone(), context.clone(), &prompt, &text)?;
+        let run = Run::for_prompt(
+            self.clone(),
+            conversation.clone(),
+            context.clone(),
+            &prompt,
+            &text,
+            request.images.clone(),
+        )?;
         conversation.close_open_calls()?;
         conversation.push(Message::User {
             text,

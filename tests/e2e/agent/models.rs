@@ -227,3 +227,57 @@ fn profiles_and_flags_choose_the_model_and_a_workspace_does_not() {
     sandbox.run("run go --profile nope").exits(1).says(&["no profile"]);
     Sandbox::new().run("run go").exits(1).says(&["OPENAI_API_KEY", "local server"]);
 }
+
+#[test]
+fn a_reply_that_is_cut_short_or_empty_is_no_success() {
+    for (turn, reason) in [
+        (json!({ "text": "Ha", "stop": "length" }), "incomplete"),
+        (json!({}), "incomplete"),
+        (json!({ "text": "Ha", "stop": "error" }), "error"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.model(json!([turn]));
+        assert_eq!(sandbox.run("run go --json --result-only").exits(1).json()["reason"], reason);
+    }
+}
+
+#[test]
+fn a_thinking_budget_suits_the_model_and_fits_in_max_tokens() {
+    let sandbox = Sandbox::new();
+    let model = sandbox.model_with(
+        "messages",
+        "max_tokens: 4000\nthinking_budget_tokens: 100",
+        json!([{ "text": "." }]),
+    );
+    let cases = [
+        ("claude-sonnet-4-5", json!(1024), 4000),
+        ("claude-sonnet-4-5 --reasoning-effort high", json!(24000), 28000),
+        ("claude-opus-4-7", json!(null), 4000),
+    ];
+    for (number, (flags, budget, max_tokens)) in cases.into_iter().enumerate() {
+        sandbox.run(&format!("run go --model {flags}")).ok();
+        let request = model.request(number);
+        assert_eq!(
+            (&request["thinking"]["budget_tokens"], &request["max_tokens"]),
+            (&budget, &json!(max_tokens))
+        );
+    }
+}
+
+#[test]
+fn an_image_outlasts_a_summary_and_a_refused_prompt_leaves_no_harm() {
+    let sandbox = Sandbox::new();
+    sandbox.write("picture", b"\x89PNG\r\n\x1a\n0000");
+    let turns = json!([{ "text": "One", "tokens": 190_000 }, { "text": "Gist" }, { "text": "Two" }, { "status": 400 }, { "text": "Three" }]);
+    let model = sandbox.model(turns);
+    for (line, status) in [
+        ("run one", 0),
+        ("run -f -I picture two", 0),
+        ("run -f -I picture --model typo three", 1),
+        ("run -f again", 0),
+    ] {
+        sandbox.run(line).exits(status);
+    }
+    assert_eq!([2, 3, 4].map(|number| model.text(number).matches("image/png").count()), [1, 2, 1]);
+    assert_eq!(model.request(4)["model"], "test-max");
+}

@@ -23,7 +23,7 @@ pub struct ModelServer {
 
 impl ModelServer {
     /// The last turn repeats. A turn is `{text?, thinking?, calls?: [[name, input]…], tokens?,
-    /// cut?}`, or `{status, message?, header?}`. An input that is a string is sent as it is.
+    /// stop?, cut?}`, or `{status, message?, header?}`. An input that is a string is sent as it is.
     pub fn start(turns: Value) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
@@ -83,6 +83,8 @@ fn serve(mut stream: TcpStream, received: &Mutex<Vec<Received>>, turns: &[Value]
 struct Turn<'a> {
     text: &'a str,
     thinking: Option<&'a str>,
+    /// For Chat Completions.
+    stop: Option<&'a str>,
     /// Id, name and arguments.
     calls: Vec<(String, &'a Value, String)>,
     tokens: u64,
@@ -100,6 +102,7 @@ fn events(path: &str, script: &Value, number: usize) -> String {
     let turn = Turn {
         text: script["text"].as_str().unwrap_or_default(),
         thinking: script["thinking"].as_str(),
+        stop: script["stop"].as_str(),
         calls: calls.collect(),
         tokens: script["tokens"].as_u64().unwrap_or(10),
     };
@@ -186,7 +189,7 @@ fn chat(turn: &Turn) -> Vec<Value> {
         ));
     }
     let usage = json!({ "prompt_tokens": turn.tokens, "prompt_tokens_details": { "cached_tokens": 4 }, "completion_tokens": 5 });
-    let reason = if turn.calls.is_empty() { "stop" } else { "tool_calls" };
+    let reason = turn.stop.unwrap_or(if turn.calls.is_empty() { "stop" } else { "tool_calls" });
     let ending = [
         json!({ "choices": [{ "delta": {}, "finish_reason": reason }] }),
         json!({ "choices": [], "usage": usage }),

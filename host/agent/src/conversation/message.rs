@@ -24,6 +24,8 @@ pub enum Message {
     /// For a model, it stands in for all that came before.
     Summary {
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
     },
 }
 
@@ -36,6 +38,9 @@ pub struct Reply {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub thoughts: Vec<Thought>,
     pub model: String,
+    /// By a limit on tokens, or by the provider.
+    #[serde(default, rename = "cutShort", skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut_short: bool,
     pub usage: Usage,
 }
 
@@ -104,7 +109,7 @@ impl Message {
             Self::User { text, .. }
             | Self::Assistant(Reply { text, .. })
             | Self::Tool { text, .. }
-            | Self::Summary { text } => text,
+            | Self::Summary { text, .. } => text,
         }
     }
 
@@ -122,7 +127,7 @@ impl Message {
                 format!("[assistant]\n{}\n", lines.join("\n"))
             }
             Self::Tool { name, text, .. } => format!("[result of {name}]\n{}\n", text.trim_end()),
-            Self::Summary { text } => format!("[summary]\n{text}\n"),
+            Self::Summary { text, .. } => format!("[summary]\n{text}\n"),
         }
     }
 }

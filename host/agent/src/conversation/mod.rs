@@ -48,6 +48,11 @@ impl Conversation {
         Self { header: Mutex::default(), messages: Mutex::default(), store: None }
     }
 
+    /// Saved with the next message.
+    pub(crate) fn set_model(&self, model: &serde_json::Value) {
+        self.header.lock().model.clone_from(model);
+    }
+
     pub fn header(&self) -> Header {
         self.header.lock().clone()
     }

@@ -9,8 +9,14 @@ use super::ModelSettings;
 /// A server that asks for a longer wait gets an error instead.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(300);
 const MAX_QUOTED_CHARACTERS: usize = 1000;
-const SIGNS_OF_OVERFLOW: [&str; 5] =
-    ["context_length", "context length", "context size", "context window", "prompt is too long"];
+const SIGNS_OF_OVERFLOW: [&str; 6] = [
+    "context_length",
+    "context limit",
+    "context length",
+    "context size",
+    "context window",
+    "prompt is too long",
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {

@@ -51,6 +51,8 @@ pub struct ModelSettings {
     /// Where these are absent, the provider's defaults apply.
     pub max_tokens: Option<u32>,
     pub effort: Option<Effort>,
+    /// Those that a skill may choose. Empty for any.
+    pub allowed_efforts: Vec<Effort>,
     pub thinking_budget: Option<u32>,
     /// How many tokens a request may hold before the history is summarised.
     pub compact_at: u64,
@@ -156,16 +158,19 @@ impl Model {
                     break;
                 }
                 ChatStreamEvent::End(end) => {
-                    match &end.captured_stop_reason {
-                        Some(StopReason::MaxTokens(_)) => emit(Event::Warning {
-                            message: "the reply was cut off; raise `max_tokens`",
-                        }),
-                        Some(StopReason::ContentFilter(_)) => {
-                            emit(Event::Warning { message: "the provider stopped the reply" })
+                    let is_cut_short = match &end.captured_stop_reason {
+                        Some(StopReason::MaxTokens(reason) | StopReason::ContentFilter(reason)) => {
+                            emit(Event::Warning {
+                                message: &format!(
+                                    "the provider cut the reply short ({reason}); if for its length, raise `max_tokens`"
+                                ),
+                            });
+                            true
                         }
-                        _ => {}
-                    }
-                    return Ok(question.read_reply(end));
+                        Some(StopReason::Other(reason)) if reason == "error" => break,
+                        _ => false,
+                    };
+                    return Ok(Reply { is_cut_short, ..question.read_reply(end) });
                 }
                 _ => {}
             }

@@ -19,6 +19,10 @@ use crate::conversation::{Conversation, Message, Reply, Thought, ToolUse, Usage}
 /// A local model can take minutes to read a long prompt.
 const SILENCE_LIMIT: Duration = Duration::from_secs(600);
 
+const MIN_BUDGET: u32 = 1024;
+/// Of Claude. Later ones take an effort and no budget.
+const BUDGETED_VERSIONS: [&str; 5] = ["-3-", "-4-0", "-4-1", "-4-2025", "-4-5"];
+
 pub(crate) struct Question<'a> {
     pub model: &'a str,
     pub effort: Option<Effort>,
@@ -75,7 +79,8 @@ impl Question<'_> {
     }
 
     fn options(&self, settings: &ModelSettings) -> ChatOptions {
-        let effort = self.effort.map(|effort| match effort {
+        let (effort, budget, max_tokens) = self.thinking(settings);
+        let effort = effort.map(|effort| match effort {
             Effort::None => ReasoningEffort::Zero,
             Effort::Minimal => ReasoningEffort::Minimal,
             Effort::Low => ReasoningEffort::Low,
@@ -84,10 +89,8 @@ impl Question<'_> {
             Effort::XHigh => ReasoningEffort::XHigh,
             Effort::Max => ReasoningEffort::Max,
         });
-        // OpenAI's APIs ignore a budget. With none, the library reads `-max` in a name as an effort.
-        let budget = if settings.api == Api::Messages { settings.thinking_budget } else { Some(0) };
         ChatOptions {
-            max_tokens: self.max_tokens,
+            max_tokens,
             reasoning_effort: effort.or(budget.map(ReasoningEffort::Budget)),
             capture_usage: Some(true),
             capture_content: Some(true),
@@ -105,13 +108,46 @@ impl Question<'_> {
         }
     }
 
+    /// The effort, the budget and `max_tokens`, in a combination that the API takes.
+    fn thinking(&self, settings: &ModelSettings) -> (Option<Effort>, Option<u32>, Option<u32>) {
+        if settings.api != Api::Messages {
+            // These ignore a budget. With none, the library reads `-max` in a name as an effort.
+            return (self.effort, Some(0), self.max_tokens);
+        }
+        let budget = settings
+            .thinking_budget
+            .filter(|_| self.effort.is_none())
+            .map(|budget| budget.max(MIN_BUDGET));
+        if self.model.starts_with("claude")
+            && !BUDGETED_VERSIONS.iter().any(|version| self.model.contains(version))
+        {
+            return (self.effort.or(budget.map(|_| Effort::Medium)), None, self.max_tokens);
+        }
+        // What the library makes of each effort for these models. It must be below `max_tokens`.
+        let spent = budget.unwrap_or(match self.effort {
+            None | Some(Effort::None) => 0,
+            Some(Effort::Minimal | Effort::Low) => MIN_BUDGET,
+            Some(Effort::Medium) => 8000,
+            Some(Effort::High | Effort::XHigh | Effort::Max) => 24_000,
+        });
+        (
+            self.effort,
+            budget,
+            self.max_tokens
+                .map(|limit| if limit > spent { limit } else { limit.saturating_add(spent) }),
+        )
+    }
+
     fn messages(&self, api: Api) -> Vec<ChatMessage> {
         let mut converted: Vec<ChatMessage> = Vec::new();
-        for message in self.conversation.current().iter() {
+        let messages = self.conversation.current();
+        for (position, message) in messages.iter().enumerate() {
             match message {
-                Message::Summary { text } => converted.push(ChatMessage::user(text)),
-                Message::User { text, images, .. } => {
-                    let images = images.iter().map(|image| {
+                Message::User { text, images, .. } | Message::Summary { text, images } => {
+                    // A prompt that got no reply may have been refused for its images, and would be again.
+                    let was_unanswered =
+                        matches!(messages.get(position + 1), Some(Message::User { .. }));
+                    let images = images.iter().filter(|_| !was_unanswered).map(|image| {
                         ContentPart::from_binary_base64(
                             &image.mime_type,
                             image.base64.clone(),
@@ -189,8 +225,7 @@ impl Question<'_> {
                 }
                 ContentPart::Custom(part) => reply.thoughts.push(Thought::Sealed(part.data)),
                 ContentPart::ToolCall(call) => {
-                    let is_new = !call.call_id.is_empty()
-                        && reply.calls.iter().all(|earlier| earlier.id != call.call_id);
+                    let is_new = is_usable_id(&call.call_id, &reply, &self.conversation.current());
                     let offer =
                         self.tools.iter().find(|offer| wire_name(&offer.name) == call.fn_name);
                     let has_no_input = call
@@ -216,4 +251,13 @@ impl Question<'_> {
         }
         reply
     }
+}
+
+/// Any provider may be given this history later, and some want ids that are plain and unique.
+fn is_usable_id(id: &str, reply: &Reply, history: &[Message]) -> bool {
+    wire_name(id) == id
+        && reply.calls.iter().all(|earlier| earlier.id != id)
+        && !history
+            .iter()
+            .any(|message| matches!(message, Message::Tool { call_id, .. } if call_id == id))
 }

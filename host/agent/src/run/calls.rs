@@ -108,6 +108,7 @@ impl Run {
             }),
             depth: self.depth + 1,
             limits: Limits { max_steps: steps, step_check: false, ..self.limits },
+            images: Vec::new(),
             notes: self.notes.clone(),
             scope: self.scope.lock().for_subagent(role)?.into(),
             finish: self.finish.clone(),
@@ -125,6 +126,9 @@ impl Run {
                 "the subagent ran out of steps; give it a smaller task. It last said: {}",
                 finish.text
             )),
+            Ending::Incomplete => {
+                Err(format!("the subagent's report is incomplete: {}", finish.text))
+            }
             _ => Ok(finish.text),
         }
     }

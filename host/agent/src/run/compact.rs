@@ -27,7 +27,10 @@ impl Run {
             }
             tokens += message.text().len() as u64 / BYTES_PER_TOKEN;
         }
-        messages.len() > 1 && tokens >= self.agent.model.settings.compact_at
+        let limit = self.agent.model.settings.compact_at;
+        // If the last summary did not bring it under the limit, another would not.
+        let is_futile = matches!(&*messages, [Message::Summary { .. }, Message::Assistant(first), ..] if first.usage.input >= limit);
+        messages.len() > 1 && tokens >= limit && !is_futile
     }
 
     /// The stored history keeps every message. The task and the active skills go on word for word.
@@ -61,9 +64,9 @@ impl Run {
             }
         };
         self.finish.lock().usage += summary.usage;
-        if summary.text.trim().is_empty() {
+        if summary.is_cut_short || summary.text.trim().is_empty() {
             return Err(ModelError::Refused(
-                "the history is too long, and the model gave no summary of it".to_owned(),
+                "the history is too long, and the model gave no whole summary of it; check `max_tokens`".to_owned(),
             )
             .into());
         }
@@ -84,7 +87,7 @@ impl Run {
                     .map(|body| format!("\n\n{body}")),
             );
         }
-        self.conversation.push(Message::Summary { text })?;
+        self.conversation.push(Message::Summary { text, images: self.images.clone() })?;
         self.emit(Event::Compacted);
         Ok(())
     }

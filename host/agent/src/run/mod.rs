@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use self::scope::Scope;
 use crate::{
     Agent, AgentError, Ending, Event, Finish, Limits, Prompt,
-    conversation::{Conversation, Message, Reply},
+    conversation::{Conversation, Image, Message, Reply},
     model::{ModelError, Offer, Question},
 };
 
@@ -28,6 +28,7 @@ pub(crate) struct Run {
     depth: u32,
     limits: Limits,
     task: String,
+    images: Vec<Image>,
     notes: Vec<String>,
     scope: Mutex<Scope>,
     /// Shared with its subagents.
@@ -41,6 +42,7 @@ impl Run {
         context: Arc<CallContext>,
         prompt: &Prompt,
         task: &str,
+        images: Vec<Image>,
     ) -> Result<Arc<Self>, AgentError> {
         let run = Self {
             scope: Scope::for_prompt(&agent.host, prompt).into(),
@@ -48,6 +50,7 @@ impl Run {
             limits: agent.limits,
             depth: 0,
             task: task.to_owned(),
+            images,
             finish: Arc::default(),
             agent,
             conversation,
@@ -66,7 +69,7 @@ impl Run {
     pub async fn drive(self: &Arc<Self>) -> Result<Finish, AgentError> {
         let Limits { max_steps, step_check, max_steps_hard, .. } = self.limits;
         let last_step = if step_check { max_steps_hard } else { max_steps.min(max_steps_hard) };
-        let (mut follow_up_rounds, mut text) = (0, String::new());
+        let (mut follow_up_rounds, mut text, mut follows_calls) = (0, String::new(), false);
         for step in 1..=last_step {
             if !self.scope.lock().begin_step() {
                 break;
@@ -76,6 +79,9 @@ impl Run {
             }
             let reply = self.take_step(step).await?;
             text.clone_from(&reply.text);
+            // After its calls' results, a model may well have nothing to add.
+            let is_incomplete = reply.is_cut_short || text.trim().is_empty() && !follows_calls;
+            follows_calls = !reply.calls.is_empty();
             self.run_calls(&reply.calls).await?;
             if self.depth == 0 && !reply.text.is_empty() {
                 self.agent
@@ -92,7 +98,10 @@ impl Run {
                 None => self.follow_ups(&mut follow_up_rounds).await,
             };
             if follow_ups.is_empty() {
-                return Ok(self.finished(text, Ending::Completed));
+                return Ok(self.finished(
+                    text,
+                    if is_incomplete { Ending::Incomplete } else { Ending::Completed },
+                ));
             }
             follow_ups
                 .into_iter()
@@ -126,11 +135,14 @@ impl Run {
                 disabled.iter().map(|tool| tool.definition().name.clone()).collect();
             (scope.model(), scope.effort(), scope.awaits_verification())
         };
+        let allowed = &model.settings.allowed_efforts;
         let question = Question {
             model: name
                 .as_deref()
                 .map_or(&model.settings.model, |name| model.settings.resolve_alias(name)),
-            effort: effort.or(model.settings.effort),
+            effort: effort
+                .filter(|effort| allowed.is_empty() || allowed.contains(effort))
+                .or(model.settings.effort),
             max_tokens: model.settings.max_tokens,
             system: &system_prompt,
             conversation: &self.conversation,
@@ -153,6 +165,7 @@ impl Run {
             }
             reply => reply,
         }?;
+        self.conversation.set_model(&self.agent.saved_choice);
         self.conversation.push(Message::Assistant(reply.clone()))?;
         self.finish.lock().usage += reply.usage;
         if is_shown {

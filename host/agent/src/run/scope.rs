@@ -12,6 +12,8 @@ use kodelet_host::{
 use super::{Run, instructions};
 use crate::{Activation, Event, Prompt, conversation::Fork, model::Effort, tools};
 
+const MAX_SUBAGENTS: u32 = 32;
+
 #[derive(Default)]
 pub(super) struct Scope {
     /// In the order of their activation.
@@ -65,6 +67,9 @@ impl Scope {
                 ));
             }
         }
+        if self.subagents == MAX_SUBAGENTS {
+            return Err(format!("the limit of {MAX_SUBAGENTS} subagents is reached"));
+        }
         self.subagents += 1;
         Ok(Self {
             inherited: self.inherited.iter().chain(&self.skills).cloned().collect(),
@@ -106,7 +111,7 @@ impl Scope {
     }
 
     fn latest<T>(&self, get: impl Fn(&RunProfile) -> Option<T>) -> Option<T> {
-        self.skills.iter().rev().find_map(|skill| get(&skill.profile))
+        self.inherited.iter().chain(&self.skills).rev().find_map(|skill| get(&skill.profile))
     }
 
     fn adjust_policy(&mut self, host: &Host, adjust: impl FnOnce(&mut PolicySettings)) {

@@ -50,7 +50,7 @@ pub async fn list(global: &Global) -> Result<Exit> {
         if global.json {
             print_json(&json!({ "commands": items }))?;
         } else {
-            print(&table(["Name", "Arguments", "From", "Description"], rows.into_iter()))?;
+            print(&table(["Name", "Arguments", "From", "Description"], rows))?;
         }
         Ok(Exit::Success)
     })

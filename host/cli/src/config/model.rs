@@ -2,7 +2,7 @@
 
 use std::{env, time::Duration};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use kodelet_agent::{
     Limits,
     model::{Api, ModelSettings, Retry},
@@ -197,16 +197,17 @@ impl ModelChoice {
             );
         };
         let effort = self.last(|layer| layer.reasoning_effort).map(|word| word.0);
-        if let Some((effort, allowed)) =
-            effort.zip(self.last(|layer| layer.allowed_reasoning_efforts.clone()))
+        let allowed =
+            self.last(|layer| layer.allowed_reasoning_efforts.clone()).unwrap_or_default().0;
+        let allowed_efforts = allowed
+            .iter()
+            .map(|name| name.parse().map(|Word(effort)| effort))
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(|error| anyhow!("`allowed_reasoning_efforts`: {error}"))?;
+        if let Some(effort) =
+            effort.filter(|effort| !allowed.is_empty() && !allowed_efforts.contains(effort))
         {
-            let is_allowed = allowed.0.is_empty()
-                || allowed.0.iter().any(|name| json!(effort) == name.to_lowercase());
-            ensure!(
-                is_allowed,
-                "the reasoning effort {} is not in `allowed_reasoning_efforts`",
-                json!(effort)
-            );
+            bail!("the reasoning effort {} is not in `allowed_reasoning_efforts`", json!(effort));
         }
         let ratio = self.last(|layer| layer.compact_ratio).unwrap_or(COMPACT_RATIO);
         ensure!(ratio > 0.0 && ratio <= 1.0, "`compact_ratio` must be above 0 and at most 1");
@@ -215,6 +216,7 @@ impl ModelChoice {
             compact_at: (f64::from(count(|layer| layer.context_window).unwrap_or(CONTEXT_WINDOW))
                 * ratio) as u64,
             retry: self.retry(),
+            allowed_efforts,
             api,
             base_url,
             key,

@@ -49,6 +49,8 @@ pub enum RenderError {
     Limit(&'static str),
 }
 
+type Function = Box<dyn Fn(&[Value]) -> Result<Value, RenderError> + Send + Sync>;
+
 struct Parsed {
     templates: Vec<(String, ListNode)>,
     runs_commands: bool,
@@ -83,7 +85,7 @@ impl Recipe {
         let data = self.values(given)?;
         // The engine's errors are text, so ours travel beside them.
         let stopped: Arc<OnceLock<RenderError>> = Arc::default();
-        let function = |work: Box<dyn Fn(&[Value]) -> Result<Value, RenderError> + Send + Sync>| {
+        let function = |work: Function| {
             let stopped = stopped.clone();
             move |arguments: &[Value]| {
                 work(arguments)

@@ -32,6 +32,8 @@ pub struct Display {
 struct State {
     is_mid_line: bool,
     lacked_approval: bool,
+    /// The first one activated, as a command. Its limits end with the prompt.
+    skill: Option<String>,
 }
 
 impl Display {
@@ -61,6 +63,9 @@ impl Display {
             event,
             Event::ToolResult { outcome: Outcome { lacked_approver: true, .. }, .. }
         );
+        if let Event::Skill(skill) = event {
+            self.state.lock().skill.get_or_insert(format!("/skill:{} ", skill.name));
+        }
         match event {
             _ if self.is_json && !self.is_quiet => print_json_line(&event)?,
             Event::Warning { message } => {
@@ -169,9 +174,13 @@ impl Display {
             Exit::Refused
         } else if *ending == Ending::TurnLimit {
             say(&format!(
-                "error: the run reached its limit of steps. To go on: kodelet run --resume {} continue",
-                self.conversation
+                "error: the run reached its limit of steps. To go on: kodelet run --resume {} {}continue",
+                self.conversation,
+                self.state.lock().skill.take().unwrap_or_default()
             ));
+            Exit::Failure
+        } else if *ending == Ending::Incomplete {
+            say("error: the model's last reply was cut short or empty");
             Exit::Failure
         } else {
             Exit::Success

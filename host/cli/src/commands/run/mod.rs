@@ -55,10 +55,8 @@ pub async fn run(global: &Global, arguments: RunArgs) -> Result<Exit> {
     let (path, model) =
         (workspace.places.workspace.to_string_lossy().into_owned(), choice.to_save(&settings));
     let conversation = Arc::new(match resumed {
-        Some(header) => {
-            Conversation::resume(store.clone(), Header { model, workspace: path, ..header })
-        }
-        None => Conversation::begin(store.clone(), path, model),
+        Some(header) => Conversation::resume(store.clone(), Header { workspace: path, ..header }),
+        None => Conversation::begin(store.clone(), path, model.clone()),
     }?);
 
     let toolbox = workspace.toolbox(store, terminal.clone());
@@ -75,6 +73,7 @@ pub async fn run(global: &Global, arguments: RunArgs) -> Result<Exit> {
             library: workspace.library(),
             context_files: workspace.context_files(),
             profile: choice.profile,
+            saved_choice: model,
             on_event: display.clone().listener(),
             running: Default::default(),
             toolbox,
