@@ -58,7 +58,8 @@ fn a_file_as_people_save_it_renders_as_the_clean_one() {
         clean.to_owned(),
         format!("\u{feff}{clean}"),
         clean.replace('\n', "\r\n"),
-        format!("\n\n{clean}\n\n"),
+        clean.replace('\n', "\r"),
+        format!("\n\n{clean}\n  \n"),
     ] {
         let run = show(&sandbox, &text, &[]).ok();
         assert_eq!((&*run.stdout, &*run.stderr), ("A 5\n---\nB\n", ""));

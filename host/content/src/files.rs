@@ -29,7 +29,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Problem> {
     if text.len() as u64 > MAX_FILE_BYTES {
         return Err(Problem::error(path, None, "is over the limit of 4 MiB"));
     }
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// A repository must not get some other file of the user's into a prompt by linking to it.

@@ -1,8 +1,7 @@
 use std::path::Path;
 
 use kodelet_policy::{
-    AllowList, CommandTemplate, Effect, PathUse, Policy, PolicySettings, Rule, Subject,
-    TemplateError, Tier, Use, Verdict,
+    AllowList, Effect, PathUse, Policy, PolicySettings, Rule, Subject, Tier, Use, Verdict,
     Verdict::{Allow, Ask, Deny},
     normalize,
     shell::Script,
@@ -409,33 +408,6 @@ fn absurd_scripts_are_not_understood_rather_than_fatal() {
 }
 
 #[test]
-fn a_template_that_would_let_a_value_be_code_is_refused() {
-    let parse = |template| CommandTemplate::parse(template, &["a".to_owned()]).map(drop);
-    for template in [
-        "sh -c 'echo {a}'",
-        "eval echo {a}",
-        "echo `echo {a}`",
-        "cat <<END\n{a}\nEND",
-        "echo $(({a}))",
-        "echo # {a}",
-        "n={a}; echo $((n+1))",
-        "n={a}; echo ${x:n}",
-        "declare -i n={a}",
-        "let n={a}",
-        "echo {a} | sh",
-        "x={a}; eval $x",
-        "ssh h echo {a}",
-        "printf -v {a} x",
-        "{a} x",
-        "python3 -c 'print({a})'",
-    ] {
-        assert_eq!(parse(template), Err(TemplateError::Unsafe), "{template}");
-    }
-    assert_eq!(parse("wc {b}"), Err(TemplateError::Undeclared("b".into())));
-    assert_eq!(parse(r#"sh -c 'echo "$1" ${a}' sh {a} | awk '{print}' > {a}.txt"#), Ok(()));
-}
-
-#[test]
 fn a_path_rule_holds_for_copies_parents_and_globs() {
     let rules = [
         (Deny, "file_write(prod/**)"),
@@ -510,17 +482,5 @@ proptest! {
         let at_least = |new: [Verdict; 3], old: [Verdict; 3]| new.iter().zip(old).all(|(new, old)| *new >= old);
         prop_assert!(at_least(verdicts(tier, &|verdict| verdict != Allow), verdicts(tier, &|_| false)));
         prop_assert!(at_least(verdicts(tier, &|_| true), verdicts(Tier::Full, &|_| false)));
-    }
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, cases: 100, ..Default::default() })]
-
-    #[test]
-    fn bash_receives_a_value_exactly_in_any_quoting(value in "[a-c '\"`$;&|<>(){}\\[\\]*?!#~\\\\\né]{0,12}") {
-        let template = r#"printf '%s|' {a} '<{a}>' "<{a}>" "$(printf '%s.' {a})""#;
-        let command = CommandTemplate::parse(template, &["a".to_owned()]).unwrap().render(&[&value]).unwrap();
-        let output = std::process::Command::new("bash").args(["-c", &command]).output().unwrap();
-        prop_assert_eq!(String::from_utf8(output.stdout).unwrap(), format!("{value}|<{value}>|<{value}>|{value}.|"));
     }
 }

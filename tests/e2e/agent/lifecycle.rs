@@ -93,10 +93,11 @@ fn a_prompt_comes_from_words_a_pipe_a_command_or_a_recipe() {
             .register("commands", json!({ "name": "hi", "description": "d" }))
             .on("hi", json!([{ "reply": { "action": "respond", "response": "Hello!" } }])),
     );
+    sandbox.write("recipes/pair.md", "{{.a}} {{.b}}");
     sandbox.write("recipes/greet.md", "Greet {{.who}}.");
     let model = sandbox.model(json!([{ "text": "Fine" }]));
     assert_eq!(sandbox.run("run /hi").ok().stdout, "Hello!\n");
-    let cases: [(&[&str], _, _); 5] = [
+    let cases: [(&[&str], _, _); 6] = [
         (&[], "piped", "piped"),
         (&["words"], "piped", "words\npiped"),
         (&["/greet who=Al"], "who=piped", "Greet Al.\nwho=piped"),
@@ -105,6 +106,7 @@ fn a_prompt_comes_from_words_a_pipe_a_command_or_a_recipe() {
             "",
             "Greet A \"B\", C.\n\n---\n\nAdditional instructions:\nwho=x",
         ),
+        (&["-r", "pair", "--arg", "a=1,b=2"], "", "1 2"),
         (&["-r", "dynamic"], "", "Made up."),
     ];
     for (number, (arguments, piped, expected)) in cases.into_iter().enumerate() {

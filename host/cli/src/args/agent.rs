@@ -19,7 +19,7 @@ pub struct RunArgs {
     /// Start from a static or dynamic recipe
     #[arg(short, long)]
     pub recipe: Option<String>,
-    /// One of the recipe's arguments
+    /// The recipe's arguments; repeat it, or write a=1,b=2
     #[arg(long = "arg", value_name = "KEY=VALUE", value_parser = super::content::pair, requires = "recipe")]
     pub arguments: Vec<(String, String)>,
     /// Attach a PNG, JPEG, GIF or WebP file

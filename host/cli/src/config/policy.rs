@@ -83,7 +83,9 @@ impl Config {
             max_file_bytes: self
                 .last(|layer| layer.audit.max_size)
                 .map_or(defaults.max_file_bytes, |size| size.0 as u64),
-            rotated_files: self.last(|layer| layer.audit.keep).unwrap_or(defaults.rotated_files),
+            rotated_files: self
+                .last(|layer| layer.audit.keep)
+                .map_or(defaults.rotated_files, |count| count.0 as usize),
             ..defaults
         }
     }

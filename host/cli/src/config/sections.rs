@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
-use super::values::{Flag, List, Size, Span, Word, section};
+use super::values::{Count, Flag, List, Size, Span, Word, section};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -91,5 +91,5 @@ pub struct WebFetch {
 pub struct Audit {
     pub enabled: Option<Flag>,
     pub max_size: Option<Size>,
-    pub keep: Option<usize>,
+    pub keep: Option<Count>,
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{
     Config, Scope, Source,
-    values::{Flag, List, Word, section},
+    values::{Count, Flag, List, Word, section},
 };
 use crate::places::{OWN_FOLDER, Places};
 
@@ -24,7 +24,7 @@ pub struct SkillSettings {
     #[serde(alias = "skill_dirs")]
     dirs: Option<List>,
     allowed: Option<List>,
-    max_active_skills: Option<usize>,
+    max_active_skills: Option<Count>,
     #[serde(deserialize_with = "section")]
     trust_policy: TrustPolicy,
 }
@@ -162,7 +162,8 @@ impl Config {
     }
 
     pub fn described_skills(&self) -> usize {
-        self.last(|layer| layer.skills.max_active_skills).unwrap_or(DESCRIBED_SKILLS)
+        self.last(|layer| layer.skills.max_active_skills)
+            .map_or(DESCRIBED_SKILLS, |count| count.0 as usize)
     }
 
     /// What becomes of a command that runs one of this skill's files. `None`: as of any command.

@@ -113,7 +113,7 @@ impl Recipe {
         }
         let mut prompt = Bounded(String::new());
         match template.execute_template_fmt(&mut prompt, MAIN, &data) {
-            Ok(()) => Ok(prompt.0.trim_matches('\n').to_owned()),
+            Ok(()) => Ok(prompt.0.trim_start_matches('\n').trim_end().to_owned()),
             Err(TemplateError::Write) => Err(RenderError::Limit("16 MiB")),
             Err(error) => Err(stopped.get().cloned().unwrap_or_else(|| self.fault(error).into())),
         }

@@ -54,7 +54,7 @@ impl Skill {
     fn fill(&mut self, text: &str) -> Result<(), Problem> {
         let document = front_matter::parse(text, &self.path)?;
         (self.body, self.problems) =
-            (document.body.trim_matches('\n').to_owned(), document.repairs);
+            (document.body.trim_start_matches('\n').trim_end().to_owned(), document.repairs);
         let fields = document.fields.ok_or_else(|| {
             Problem::error(
                 &self.path,

@@ -21,7 +21,8 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// `places` is where the command was typed, which a resumed conversation may not be.
 pub async fn read(arguments: &RunArgs, places: &Places, workspace: &Workspace) -> Result<Request> {
     let (text, piped) = (arguments.words.join(" "), piped_text().await?);
-    let invocation = arguments.recipe.as_ref().map(|name| invocation(name, &arguments.arguments));
+    let pairs: Vec<_> = arguments.arguments.iter().flat_map(split_at_commas).collect();
+    let invocation = arguments.recipe.as_ref().map(|name| invocation(name, &pairs));
     ensure!(
         invocation.is_some() || !format!("{text}{piped}").trim().is_empty(),
         BadUsage("give a prompt, as words or on standard input, or a recipe with -r".to_owned())
@@ -37,6 +38,20 @@ pub async fn read(arguments: &RunArgs, places: &Places, workspace: &Workspace) -
         (text, piped)
     };
     Ok(Request { text, invocation, attached_text, images: images.collect::<Result<_>>()? })
+}
+
+/// `a=1,b=2` is two arguments, as upstream has it. Any other comma belongs to the value.
+fn split_at_commas((key, value): &(String, String)) -> Vec<(String, String)> {
+    let is_key =
+        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let whole = format!("{key}={value}");
+    let pairs = whole.split(',').map(|piece| {
+        piece
+            .split_once('=')
+            .filter(|(key, _)| is_key(key))
+            .map(|(key, value)| (key.to_owned(), value.to_owned()))
+    });
+    pairs.collect::<Option<_>>().unwrap_or_else(|| vec![(key.clone(), value.clone())])
 }
 
 async fn piped_text() -> Result<String> {

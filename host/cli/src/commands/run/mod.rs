@@ -6,7 +6,7 @@ mod profile;
 
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use kodelet_agent::{
     Agent,
     conversation::{Conversation, Header, Store},
@@ -81,14 +81,12 @@ pub async fn run(global: &Global, arguments: RunArgs) -> Result<Exit> {
         });
         let finish = started.get_or_init(|| agent).prompt(&conversation, request).await;
         let exit = display.conclude(finish.as_ref());
-        let finish = finish.map_err(|error| {
-            if error.is_refusal() || display.lacked_approval() {
-                Refused(error.to_string()).into()
-            } else {
-                anyhow::Error::from(error)
+        match finish {
+            Err(error) if error.is_refusal() || display.lacked_approval() => {
+                bail!(Refused(error.to_string()))
             }
-        });
-        finish?;
+            finish => finish?,
+        };
         await_leases(&host).await;
         exit
     };
