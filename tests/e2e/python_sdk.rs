@@ -5,17 +5,18 @@ use serde_json::json;
 
 use crate::{
     supervision::call,
-    support::{Sandbox, installed_peer, repository, soon},
+    support::{Run, Sandbox, installed_peer, repository, soon},
 };
 
 const PROGRAM: &str = "~/.kodelet/extensions/kodelet-extension-upstream";
 
 fn with_upstream_extension() -> Sandbox {
+    with_source("tests/interop/upstream_extension.py")
+}
+
+fn with_source(path: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    let (python, source) = (
-        installed_peer("target/peers/python/bin/python"),
-        repository("tests/interop/upstream_extension.py"),
-    );
+    let (python, source) = (installed_peer("target/peers/python/bin/python"), repository(path));
     sandbox.write_program(PROGRAM, &format!("#!/bin/sh\nexec {python:?} {source:?}\n"));
     sandbox
 }
@@ -74,4 +75,22 @@ async fn a_cancelled_call_stops_its_handler_and_the_process_lives_on() {
     appears("cancelled").await;
     assert_eq!(call(&host, "greet", json!({ "name": "a" })).await.status, Status::Ok);
     assert_eq!(host.status()[0].pid, pid);
+}
+
+#[test]
+fn forks_leases_and_profiles_work() {
+    let sandbox = with_source("tests/interop/upstream_background.py");
+    let model = sandbox.model(
+        json!([{ "calls": [["spawn", { "mark": sandbox.path("mark") }]] }, { "text": "." }]),
+    );
+    let mut command = sandbox.command(&["run", "--profile", "small", "go"]);
+    Run::of(command.env("OPENAI_API_BASE", format!("{}/v1", model.url))).ok();
+    assert_eq!(
+        (&model.request(0)["model"], &model.request(0)["max_output_tokens"]),
+        (&json!("from-python"), &json!(55))
+    );
+    sandbox
+        .run(&format!("conversation show {} --json", sandbox.read("mark")))
+        .ok()
+        .says(&["Side task"]);
 }
