@@ -14,8 +14,8 @@ pub fn svg(lines: &[Line]) -> String {
         lines.iter().filter_map(|line| Some((line, line.share_of_target()?))).collect();
     let (height, target_x) = (shares.len() * ROW_HEIGHT + 56, LEFT + TARGET_WIDTH);
     let mut svg = format!(
-        r##"<svg xmlns="http://www.w3.org/2000/svg" width="940" height="{height}" font-family="sans-serif" font-size="13" fill="#222">
-<rect width="940" height="{height}" fill="#fff"/>
+        r##"<svg xmlns="http://www.w3.org/2000/svg" width="1040" height="{height}" font-family="sans-serif" font-size="13" fill="#222">
+<rect width="1040" height="{height}" fill="#fff"/>
 <text x="12" y="22" font-weight="bold">Cost as a share of the target: shorter is better</text>
 <text x="{target_x}" y="22" text-anchor="middle">target</text>
 "##
