@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 
 use crate::{
     Decision, PathUse, Subject,
-    shell::{Certainty, Command, Script},
+    shell::{Certainty, Command, Script, after_home_variable},
 };
 
 /// Programs that take files as data. Any other may run a file that it is given.
@@ -40,8 +40,7 @@ impl Script {
         });
         let paths =
             words.map(|word| word.text.rsplit('=').next().unwrap_or_default()).flat_map(|text| {
-                let in_home =
-                    ["$HOME/", "${HOME}/"].iter().find_map(|prefix| text.strip_prefix(prefix));
+                let in_home = after_home_variable(text);
                 self.folders.iter().map(move |folder| {
                     in_home.map_or_else(|| folder.join(text), |rest| home.join(rest))
                 })
@@ -71,7 +70,7 @@ fn is_active(command: &Command) -> bool {
 }
 
 fn runs_its_input(command: &Command) -> bool {
-    let name = command.program().trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let name = command.unversioned_program();
     INTERPRETERS.split(' ').any(|interpreter| interpreter == name)
         && command.arguments().first().is_none_or(|word| word.text.starts_with('-'))
         && !command.is_transparent

@@ -157,7 +157,7 @@ fn evaluates_a_value(command: &Command) -> bool {
             .any(|pair| options.contains(&pair[0].text.as_str()) && has_value(&pair[1]))
     };
     has_value(&command.words[0])
-        || match command.program().trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+        || match command.unversioned_program() {
             "let" | "declare" | "typeset" | "local" | "readonly" => true,
             "ssh" | "read" | "unset" => command.words.iter().any(has_value),
             "printf" | "test" | "[" => follows(&["-v"]),

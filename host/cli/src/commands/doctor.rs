@@ -152,10 +152,7 @@ async fn running(workspace: &Workspace) -> Vec<Finding> {
 }
 
 fn content(workspace: &Workspace) -> Vec<Finding> {
-    let recipes = workspace.recipes();
-    let of_recipes =
-        recipes.all.iter().flat_map(|recipe| recipe.warnings.iter().chain(&recipe.error));
-    let problems = recipes.problems.iter().chain(of_recipes).map(|problem| ("recipe", problem));
+    let problems = workspace.recipes().warnings().map(|problem| ("recipe", problem));
     let problems = problems.chain(workspace.skills().warnings().map(|problem| ("skill", problem)));
     problems.map(|(kind, problem)| Finding::new(Warning, kind, problem.to_string())).collect()
 }

@@ -55,8 +55,7 @@ fn dynamic_recipes(host: &kodelet_host::Host) -> Vec<CommandEntry> {
 
 fn print_list(workspace: &Workspace, dynamic: &[CommandEntry], json: bool) -> Result<Exit> {
     let recipes = workspace.recipes();
-    let own = recipes.all.iter().flat_map(|recipe| recipe.warnings.iter().chain(&recipe.error));
-    recipes.problems.iter().chain(own).for_each(|problem| tracing::warn!("{problem}"));
+    recipes.warnings().for_each(|problem| tracing::warn!("{problem}"));
     let tools = workspace.known_tools()?;
     for recipe in &recipes.all {
         let names = recipe.allowed_tools.iter().flatten().filter(|name| *name != "none");

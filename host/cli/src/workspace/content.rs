@@ -64,10 +64,8 @@ impl Workspace {
     }
 
     pub fn library(&self) -> Library {
-        let is_trusted = |recipe: &&Recipe| {
-            self.thing_for_recipe(recipe)
-                .is_none_or(|thing| self.trust.standing(&thing) == Standing::Trusted)
-        };
+        let is_trusted =
+            |recipe: &&Recipe| self.standing(self.thing_for_recipe(recipe)) == Standing::Trusted;
         Library {
             recipes: self.recipes().clone(),
             skills: self.skills().clone(),
@@ -90,10 +88,8 @@ impl Workspace {
 
     /// The enabled skills' folders, with links resolved.
     pub(super) fn readable_folders(&self) -> Vec<PathBuf> {
-        let is_trusted = |skill: &&Skill| {
-            self.thing_for_skill(skill)
-                .is_none_or(|thing| self.trust.standing(&thing) == Standing::Trusted)
-        };
+        let is_trusted =
+            |skill: &&Skill| self.standing(self.thing_for_skill(skill)) == Standing::Trusted;
         self.skills()
             .enabled()
             .filter(is_trusted)

@@ -111,7 +111,12 @@ impl Workspace {
     }
 
     pub fn standing_of(&self, extension: &Found) -> Standing {
-        self.thing_for(extension).map_or(Standing::Trusted, |thing| self.trust.standing(&thing))
+        self.standing(self.thing_for(extension))
+    }
+
+    /// What is no thing of the workspace's needs no trust.
+    fn standing(&self, thing: Option<Thing>) -> Standing {
+        thing.map_or(Standing::Trusted, |thing| self.trust.standing(&thing))
     }
 
     fn thing_for(&self, extension: &Found) -> Option<Thing> {

@@ -120,6 +120,13 @@ impl Recipes {
         Self { problems: walk.problems, ..recipes }
     }
 
+    /// Everything that a user should hear of when listing them.
+    pub fn warnings(&self) -> impl Iterator<Item = &Problem> {
+        self.problems
+            .iter()
+            .chain(self.all.iter().flat_map(|recipe| recipe.warnings.iter().chain(&recipe.error)))
+    }
+
     pub fn find(&self, name: &str) -> Option<&Recipe> {
         let name = name.strip_suffix(".md").unwrap_or(name);
         self.all

@@ -5,7 +5,7 @@ use std::{path::Path, sync::OnceLock};
 use globset::{GlobBuilder, GlobSet};
 use wildmatch::WildMatch;
 
-use crate::{Verdict, normalize};
+use crate::{Verdict, normalize, shell::after_home_variable};
 
 /// Like a line of `.gitignore`: a bare name matches at any depth, a path is relative to the
 /// workspace, and a folder covers what is in it.
@@ -31,8 +31,7 @@ impl PathPattern {
             .unwrap_or("/");
         let is_anywhere = pattern.starts_with("**/")
             || !pattern.contains('/') && !matches!(pattern, "." | ".." | "~");
-        let in_home =
-            ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| pattern.strip_prefix(home));
+        let in_home = pattern.strip_prefix("~/").or(after_home_variable(pattern));
         let glob = match in_home.or((pattern == "~").then_some("")) {
             Some(rest) => under(home, rest),
             // A denial reaches outside the workspace. A permission does not.

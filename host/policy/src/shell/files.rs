@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Analysis, Certainty, Word};
+use super::{Analysis, Certainty, Word, after_home_variable};
 use crate::Use;
 
 const HARMLESS_DEVICES: [&str; 4] = ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/stdin"];
@@ -23,7 +23,7 @@ impl Analysis {
         // Bash opens a connection for these, whichever way the arrow points.
         let is_network = file.text.starts_with("/dev/tcp/") || file.text.starts_with("/dev/udp/");
         let how = if is_network { Use::RedirectedTo } else { how };
-        let in_home = ["$HOME/", "${HOME}/"].iter().find_map(|home| file.text.strip_prefix(home));
+        let in_home = after_home_variable(&file.text);
         let path =
             in_home.map_or_else(|| Path::new(&file.text).to_owned(), |rest| self.home.join(rest));
 

@@ -68,6 +68,11 @@ impl Command {
         base_name(&self.words[0].text)
     }
 
+    /// `python` for `python3.12`.
+    pub(crate) fn unversioned_program(&self) -> &str {
+        self.program().trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+    }
+
     pub fn arguments(&self) -> &[Word] {
         &self.words[1..]
     }
@@ -75,6 +80,11 @@ impl Command {
     pub(crate) fn text(&self) -> &str {
         &self.text
     }
+}
+
+/// What follows `$HOME/` in a path that starts with it.
+pub(crate) fn after_home_variable(path: &str) -> Option<&str> {
+    ["$HOME/", "${HOME}/"].iter().find_map(|home| path.strip_prefix(home))
 }
 
 pub(crate) fn base_name(program: &str) -> &str {
