@@ -309,6 +309,7 @@ fn a_workspace_neither_opens_outside_folders_nor_poses_as_the_organisation() {
     sandbox.run("skill show s").ok().says(&["In ~/team"]);
     let read = "tool call file_read file_path=~/neighbours/n/SKILL.md";
     sandbox.run(read).exits(2).says(&["outside the workspace"]);
+    sandbox.run("recipe list").ok().never_says("only static");
     sandbox.run("trust").ok().says(&["neighbours/n"]);
     sandbox.run(read).ok();
     sandbox.configure("skills: { dirs: [~/team], project_skills_enabled: false }");

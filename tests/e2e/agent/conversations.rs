@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use serde_json::json;
 
-use crate::support::{Sandbox, Script};
+use crate::support::{Run, Sandbox, Script};
 
 #[test]
 fn conversations_are_listed_resumed_in_their_workspace_and_deleted() {
@@ -97,4 +97,17 @@ fn a_lease_keeps_the_run_waiting_until_its_process_ends() {
     )
     .unwrap();
     terminal.exits(0);
+}
+
+#[test]
+fn following_from_a_subfolder_keeps_its_context_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("sub/AGENTS.md", "Rules of sub.");
+    let model = sandbox.model(json!([{ "text": "." }]));
+    for (number, arguments) in
+        [&["run", "one"][..], &["run", "--follow", "two"]].into_iter().enumerate()
+    {
+        Run::of(sandbox.command(arguments).current_dir(sandbox.path("sub"))).ok();
+        assert!(model.text(number).contains("Rules of sub."));
+    }
 }

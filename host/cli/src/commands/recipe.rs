@@ -11,7 +11,6 @@ use crate::{
     args::{Global, RecipeCommand},
     exit::Exit,
     terminal::{print, print_json, say, table},
-    trust::Standing,
     workspace::Workspace,
 };
 
@@ -33,8 +32,7 @@ pub(super) fn invocation(name: &str, arguments: &[(String, String)]) -> CommandI
 }
 
 async fn list(global: &Global, workspace: Workspace) -> Result<Exit> {
-    if workspace.things().iter().any(|thing| workspace.trust.standing(thing) == Standing::Undecided)
-    {
+    if !workspace.awaiting_trust().is_empty() {
         say(
             "This workspace is not trusted, so only static recipes are listed. See `kodelet trust`.",
         );

@@ -185,13 +185,23 @@ impl Workspace {
         self
     }
 
+    /// What must be decided before anything runs. Outside folders alone need not be: they run
+    /// nothing and guard nothing, so work can go on with them closed.
+    pub fn awaiting_trust(&self) -> Vec<Thing> {
+        let mut undecided = self.things();
+        undecided.retain(|thing| self.trust.standing(thing) == Standing::Undecided);
+        if undecided.iter().all(|thing| thing.kind == OUTSIDE_FOLDER) {
+            Vec::new()
+        } else {
+            undecided
+        }
+    }
+
     /// Asks about whatever is undecided. With nobody to ask it refuses, since running without the
     /// workspace's things would mean running without its guards.
     pub async fn settle_trust(&mut self, terminal: Option<&Terminal>) -> Result<()> {
-        let mut undecided = self.things();
-        undecided.retain(|thing| self.trust.standing(thing) == Standing::Undecided);
-        // Such a folder runs nothing and guards nothing, so work can go on with it closed.
-        if undecided.iter().all(|thing| thing.kind == OUTSIDE_FOLDER) {
+        let undecided = self.awaiting_trust();
+        if undecided.is_empty() {
             return Ok(());
         }
         let situation = format!(

@@ -4,7 +4,10 @@ mod display;
 mod input;
 mod profile;
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
 
 use anyhow::{Context, Result, bail};
 use kodelet_agent::{
@@ -34,7 +37,12 @@ pub async fn run(global: &Global, arguments: RunArgs) -> Result<Exit> {
         .map(|header| serde_json::from_value(header.model.clone()))
         .transpose()?
         .unwrap_or_default();
-    let cwd = global.cwd.clone().or(resumed.as_ref().map(|header| header.workspace.clone().into()));
+    // Within its own workspace, the working directory still decides which `AGENTS.md` files count.
+    let elsewhere = resumed
+        .as_ref()
+        .map(|header| PathBuf::from(&header.workspace))
+        .filter(|saved| *saved != places.workspace);
+    let cwd = global.cwd.clone().or(elsewhere);
     let mut workspace = Workspace::load(&Global { cwd, ..global.clone() })?;
     let request = input::read(&arguments, &places, &workspace).await?;
 
