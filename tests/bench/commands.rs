@@ -18,6 +18,10 @@ use crate::{
 /// Rare enough that neither program can stop early.
 const PATTERN: &str = r"fn \w+_checksum\w*\(";
 
+const HOOK_EVENT: &str = r#"{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"git add . && git push"}}"#;
+const NODE_HOOK: &str = r#"const event = JSON.parse(require("fs").readFileSync(0, "utf8"));
+if (event.tool_input.command.includes("git push")) console.log('{"decision":"block"}');"#;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Invocation {
     List(usize),
@@ -30,12 +34,17 @@ pub enum Invocation {
     /// Through the sources of every crate that cargo has downloaded.
     Grep,
     Ripgrep,
+    /// Through a shell, as agents run hooks, with a warm TypeScript guard.
+    Hook,
+    /// The same decision by a Node script that imports nothing.
+    NodeHook,
 }
 
 impl Invocation {
     pub async fn run(self, home: &Path) -> Sample {
         let root = home.join(".kodelet/extensions");
         fs::create_dir_all(&root).unwrap();
+        fs::write(home.join("event.json"), HOOK_EVENT).unwrap();
         let tree = concat!(env!("CARGO_HOME"), "/registry/src");
         let (pattern, path) = (format!("pattern={PATTERN}"), format!("path={tree}"));
         let kodelet = env!("CARGO_BIN_EXE_kodelet");
@@ -78,6 +87,20 @@ impl Invocation {
                 }
                 &[kodelet, "tool", "call", "echo0", "text=hello"]
             }
+            Self::Hook => {
+                fs::hard_link(
+                    installed("sdk-ts/build/bench/kodelet-extension-guard.cjs"),
+                    root.join("kodelet-extension-guard.cjs"),
+                )
+                .unwrap();
+                fs::write(home.join(".kodelet/config.yaml"), "extensions: { idle_timeout: 1s }")
+                    .unwrap();
+                &["sh", "-c", r#"exec "$0" hook claude < event.json"#, kodelet]
+            }
+            Self::NodeHook => {
+                fs::write(home.join("hook.cjs"), NODE_HOOK).unwrap();
+                &["sh", "-c", "exec node hook.cjs < event.json"]
+            }
             Self::Grep => &[kodelet, "tool", "call", "grep_tool", &pattern, &path, "--no-sandbox"],
             Self::Ripgrep => &["rg", "--line-number", "--hidden", PATTERN, tree],
         };
@@ -95,7 +118,8 @@ impl Invocation {
             assert!(output.status.success() && !output.stdout.is_empty(), "{output:?}");
             async {}
         };
-        let sample = repeat(1, Duration::ZERO, once).await;
+        let sample =
+            repeat(1, Duration::from_millis(if self == Self::Hook { 300 } else { 0 }), once).await;
         Sample { peak_mib: peak_of_children(), ..sample }
     }
 }

@@ -89,7 +89,7 @@ fn row(
 }
 
 pub fn rows() -> Vec<Row> {
-    [host(), guards(), sdks(), growth(), commands()].into_iter().flatten().collect()
+    [host(), guards(), sdks(), bridges(), growth(), commands()].into_iter().flatten().collect()
 }
 
 fn host() -> Vec<Row> {
@@ -243,6 +243,38 @@ fn sdks() -> Vec<Row> {
             Floor(sized(MIB)),
             FLOOR,
             None,
+        ),
+    ]
+}
+
+fn bridges() -> Vec<Row> {
+    let served = |name, load, target: Option<f64>| {
+        row(
+            name,
+            Trial::Mcp(Server::Gateway, load),
+            Trial::Mcp(Server::TsMcp, load),
+            MCP_SDK,
+            target,
+        )
+    };
+    let (hook, node) = (Trial::Command(Invocation::Hook), Trial::Command(Invocation::NodeHook));
+    vec![
+        served("`mcp`, sequential", SMALL, Some(1.0)),
+        row(
+            "`mcp`, sequential, one core",
+            one_core(Trial::Mcp(Server::Gateway, SMALL)),
+            one_core(Trial::Mcp(Server::TsMcp, SMALL)),
+            MCP_SDK,
+            None,
+        ),
+        served("`mcp`, 64 in flight", BUSY, None),
+        served("`mcp`, 1 MiB", sized(MIB), None),
+        row(
+            "`hook`, a warm TypeScript guard",
+            hook,
+            node,
+            Figure::Cost { of: "bare Node", times: 1.0 },
+            0.15,
         ),
     ]
 }

@@ -57,6 +57,8 @@ pub enum Server {
     Rmcp,
     TsSdk,
     TsMcp,
+    /// `kodelet mcp`, with the Rust SDK behind it.
+    Gateway,
     /// Upstream's Python SDK.
     Python,
     /// A Node script that answers at once.
@@ -141,6 +143,22 @@ impl Server {
                     scratch,
                     "python",
                     &format!("#!/bin/sh\nexec {python:?} {source:?}\n"),
+                )
+            }
+            Self::Gateway => {
+                std::fs::create_dir_all(scratch.join(".kodelet/extensions")).unwrap();
+                std::fs::hard_link(
+                    std::env::current_exe().unwrap(),
+                    scratch.join(".kodelet/extensions/kodelet-extension-sdk"),
+                )
+                .unwrap();
+                let kodelet = env!("CARGO_BIN_EXE_kodelet");
+                roles::script(
+                    &scratch.join("bin"),
+                    "gateway",
+                    &format!(
+                        "#!/bin/sh\nHOME={scratch:?} KODELET_EXTENSIONS_MAX_OUTPUT_SIZE=0 exec {kodelet:?} mcp --cwd {scratch:?}\n"
+                    ),
                 )
             }
             Self::BareNode => {

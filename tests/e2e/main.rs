@@ -3,6 +3,7 @@
 mod agent;
 mod approval;
 mod audit;
+mod bridges;
 mod commands;
 mod configuration;
 mod confinement;

@@ -4,6 +4,7 @@
 //! pipeline, and only what comes out of that is stored or sent to a model.
 
 mod agent;
+mod catalogue;
 pub mod conversation;
 mod event;
 pub mod model;
@@ -13,6 +14,7 @@ mod run;
 pub mod tools;
 
 pub use agent::{Agent, AgentError, Ending, Finish, Limits, Request};
+pub use catalogue::{Offered, Parameter, Supplier};
 pub use event::Event;
 pub use render::{NoCommands, render};
 pub use route::{Activation, Library, Prompt, RouteError, Routing, SKILL_PREFIX};

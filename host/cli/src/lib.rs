@@ -27,7 +27,10 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
-            return if error.use_stderr() { Exit::Usage } else { Exit::Success }.into();
+            // An agent would take any other status of a hook for permission.
+            let is_hook = std::env::args_os().nth(1).is_some_and(|word| word == "hook");
+            let failure = if is_hook { Exit::Refused } else { Exit::Usage };
+            return if error.use_stderr() { failure } else { Exit::Success }.into();
         }
     };
     let is_developing =

@@ -30,6 +30,11 @@ impl Places {
         Ok(Self { home, cwd, workspace })
     }
 
+    /// Whether the workspace has anything of ours.
+    pub fn has_own_settings(&self) -> bool {
+        has_own_settings(&self.workspace, &self.home)
+    }
+
     pub fn user_folder(&self) -> PathBuf {
         self.home.join(OWN_FOLDER)
     }
@@ -53,9 +58,7 @@ impl Places {
 /// Looks upwards, so that `cd src` drops no guard.
 fn workspace_of<'a>(cwd: &'a Path, home: &Path) -> &'a Path {
     for folder in cwd.ancestors() {
-        let has_own_folder = folder != home && folder.join(OWN_FOLDER).is_dir();
-        if has_own_folder || folder.join(WORKSPACE_CONFIG).exists() || folder.join(".git").exists()
-        {
+        if has_own_settings(folder, home) || folder.join(".git").exists() {
             return folder;
         }
         if folder == home {
@@ -63,4 +66,8 @@ fn workspace_of<'a>(cwd: &'a Path, home: &Path) -> &'a Path {
         }
     }
     cwd
+}
+
+fn has_own_settings(folder: &Path, home: &Path) -> bool {
+    folder != home && folder.join(OWN_FOLDER).is_dir() || folder.join(WORKSPACE_CONFIG).exists()
 }

@@ -84,6 +84,10 @@ impl Trust {
         files::remove_if_present(&path).with_context(|| format!("cannot remove {}", path.display()))
     }
 
+    pub fn path(&self) -> &std::path::Path {
+        &self.path
+    }
+
     pub fn standing(&self, thing: &Thing) -> Standing {
         if self.is_assumed || self.assumed.contains(thing) || self.stored.trusted.contains(thing) {
             Standing::Trusted

@@ -8,9 +8,20 @@ use crate::{
 };
 
 /// At any depth, since a nested one would become a workspace or repository of its own.
-const NAMES: [&str; 3] = [".git", ".kodelet", "kodelet-config.yaml"];
+const NAMES: [&str; 5] = [".git", ".kodelet", "kodelet-config.yaml", ".mcp.json", ".claude.json"];
 const SKILL_FOLDERS: [&str; 2] = ["/.agents/skills/", "/.claude/skills/"];
 
+/// Where other agents keep the hooks that lead here, with the folders that hold them.
+const HOOK_SETTINGS: [&str; 8] = [
+    "/.claude/",
+    "/.claude/settings.json/",
+    "/.claude/settings.local.json/",
+    "/.codex/",
+    "/.codex/hooks.json/",
+    "/.codex/config.toml/",
+    "/.gemini/",
+    "/.gemini/settings.json/",
+];
 const CHANGING_FLAGS: [&str; 6] =
     ["--trust", "-y", "--yolo", "--yes", "--no-extensions", "--no-sandbox"];
 const CHANGING_WORDS: [&str; 13] = [
@@ -54,6 +65,7 @@ fn is_protected(path: &Path, places: &[PathBuf]) -> bool {
     };
     text.split('/').any(is_name)
         || SKILL_FOLDERS.iter().any(|folder| text.contains(folder))
+        || HOOK_SETTINGS.iter().any(|ending| text.ends_with(ending))
         || places.iter().any(|place| path.starts_with(place))
 }
 

@@ -56,6 +56,10 @@ impl Decision {
         Self::new(Verdict::Ask, decided_by, reason)
     }
 
+    pub fn reasons(decisions: &[Self]) -> String {
+        decisions.iter().map(|decision| &*decision.reason).collect::<Vec<_>>().join("; ")
+    }
+
     pub(crate) fn written_in(self, source: &str) -> Self {
         Self { source: Some(source.to_owned()), ..self }
     }

@@ -2,9 +2,12 @@
 
 use std::{
     ffi::OsString,
-    fs::DirBuilder,
+    fs::{DirBuilder, Permissions},
     io::{self, Write},
-    os::unix::{ffi::OsStrExt, fs::DirBuilderExt},
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{DirBuilderExt, PermissionsExt},
+    },
     path::{Path, PathBuf},
 };
 
@@ -16,10 +19,24 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 
 /// Replaces `path` with a file that only its owner can read. A crash leaves the old or the new.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let directory = path.parent().unwrap_or(Path::new("."));
-    create_private_dir(directory)?;
-    let mut file = tempfile::NamedTempFile::new_in(directory)?;
+    create_private_dir(path.parent().unwrap_or(path))?;
+    write_beside(path, contents, Permissions::from_mode(0o600))
+}
+
+/// Like [`write_atomically`], for another program's file, which keeps its permissions.
+pub fn replace_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
+    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    write_beside(
+        path,
+        contents,
+        path.metadata().map_or(Permissions::from_mode(0o600), |file| file.permissions()),
+    )
+}
+
+fn write_beside(path: &Path, contents: &[u8], permissions: Permissions) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     file.write_all(contents)?;
+    file.as_file().set_permissions(permissions)?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())

@@ -3,7 +3,7 @@
 use std::{
     collections::HashSet,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, AtomicU64, Ordering},
     },
     time::Duration,
@@ -13,7 +13,7 @@ use futures_util::{StreamExt, future::join_all, stream::FuturesUnordered};
 use kodelet_policy::{Policy, Rule};
 use kodelet_protocol::wire::{CallContext, ToolResult};
 use parking_lot::Mutex;
-use tokio::time::timeout;
+use tokio::{sync::watch, time::timeout};
 use tokio_util::{
     sync::{CancellationToken, DropGuard},
     task::TaskTracker,
@@ -49,6 +49,7 @@ struct Inner {
 pub(crate) struct Shared {
     pub options: HostOptions,
     pub policy: Policy,
+    pub foreign_policy: OnceLock<Policy>,
     pub own_tools: Vec<ToolEntry>,
     pub audit: Option<Arc<AuditLog>>,
     /// Tools, each with a question that a person has answered with "always".
@@ -57,6 +58,7 @@ pub(crate) struct Shared {
     pub context: Arc<CallContext>,
     /// Rises whenever an extension registers something new.
     pub generation: AtomicU64,
+    pub changes: watch::Sender<()>,
     /// From then on, each process is sent the session's events as it starts and stops.
     pub session_open: AtomicBool,
     pub has_redactors: AtomicBool,
@@ -69,6 +71,11 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
+    pub fn outdate_registry(&self) {
+        self.generation.fetch_add(1, Ordering::AcqRel);
+        self.changes.send_replace(());
+    }
+
     /// A number that this host has not used before.
     pub fn next_serial(&self) -> u64 {
         self.serial.fetch_add(1, Ordering::Relaxed)
@@ -91,6 +98,8 @@ impl Host {
             options,
             context: Arc::new(context),
             generation: AtomicU64::new(1),
+            changes: watch::Sender::default(),
+            foreign_policy: OnceLock::new(),
             session_open: AtomicBool::new(false),
             has_redactors: AtomicBool::new(false),
             vigil: Vigil::default(),
@@ -159,6 +168,13 @@ impl Host {
             let has = |name: &str| registry.tool(name).is_some() || disabled.contains_key(name);
             let tools = rule.tools_among(names().chain(disabled.keys().map(String::as_str)), has);
             if tools.is_empty() {
+                // It may be about a server that is not started, or about another agent's.
+                if rule.tool().starts_with("mcp__")
+                    && !names()
+                        .any(|name| name.split("__").take(2).eq(rule.tool().split("__").take(2)))
+                {
+                    return None;
+                }
                 let hint =
                     nearest(rule.tool(), names()).map(|near| format!("; did you mean `{near}`?"));
                 return Some(format!("there is no such tool here{}", hint.unwrap_or_default()));
@@ -210,6 +226,20 @@ impl Host {
         usable.cloned().collect()
     }
 
+    /// Fires when the tools or commands may have changed.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.shared().changes.subscribe()
+    }
+
+    /// Whether a handler may replace this tool's output.
+    pub fn is_redacted(&self, tool: &str) -> bool {
+        self.registry()
+            .audience::<ToolResult>()
+            .handlers
+            .iter()
+            .any(|handler| handler.subscription.covers_tool(tool))
+    }
+
     pub fn tool(&self, name: &str) -> Option<ToolEntry> {
         self.registry().tool(name).cloned()
     }
@@ -244,7 +274,7 @@ impl Host {
         let mut stale = Registry::default();
         let mut current = self.0.registry.lock();
         (stale.extensions, stale.warnings) = (extensions, current.warnings.clone());
-        self.shared().generation.fetch_add(1, Ordering::AcqRel);
+        self.shared().outdate_registry();
         *current = Arc::new(stale);
     }
 

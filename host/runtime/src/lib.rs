@@ -7,6 +7,7 @@
 //! terminal crates: an embedder supplies an [`Approver`] and a [`UserInterface`]. Warnings go to
 //! `tracing`.
 
+mod adapter;
 pub mod audit;
 mod commands;
 mod custom;
@@ -30,6 +31,7 @@ pub mod tool;
 mod ui;
 mod watch;
 
+pub use adapter::{Adapter, Reregister};
 pub use commands::{CommandError, Routed};
 pub use custom::CustomTool;
 pub use extension::{
@@ -38,7 +40,7 @@ pub use extension::{
 pub use host::Host;
 pub use kodelet_policy as policy;
 pub use kodelet_protocol::{self as protocol, RawJson, wire};
-pub use pipeline::{Call, Caller, Explanation, Outcome, Snapshot, Status};
+pub use pipeline::{Call, Caller, Explanation, Outcome, Snapshot, Status, Vetted};
 pub use record::{LastRun, StateDir};
 pub use refusal::Refusal;
 pub use registry::{CommandEntry, ToolEntry};

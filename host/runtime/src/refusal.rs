@@ -25,6 +25,14 @@ impl Refusal {
         Self { reason: denial.reason.into_owned(), ..refusal }
     }
 
+    pub(crate) fn unanswered(questions: &[Decision]) -> Self {
+        let refusal = Self::plain(
+            &*questions[0].decided_by,
+            "needs a person's approval, and there is nobody to ask".into(),
+        );
+        Self { reason: format!("{}: {}", refusal.summary, Decision::reasons(questions)), ..refusal }
+    }
+
     pub(crate) fn blocked(extension: &Extension, objection: Objection) -> Self {
         let refusal = Self::plain(extension.label(), format!("guard `{}` said no", extension.id()));
         if objection.reason.trim().is_empty() {

@@ -28,6 +28,8 @@ pub(crate) enum Provider {
     Extension(Arc<Extension>),
     Native(Arc<dyn Tool>),
     Custom(Arc<CustomTool>),
+    /// Another agent has it, and runs it.
+    Foreign,
 }
 
 impl ToolEntry {
@@ -45,7 +47,12 @@ impl ToolEntry {
             Provider::Extension(extension) => extension.id(),
             Provider::Native(_) => "built-in",
             Provider::Custom(_) => "custom",
+            Provider::Foreign => "another agent",
         }
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        matches!(self.provider, Provider::Native(_))
     }
 
     pub fn extension_id(&self) -> Option<&str> {
@@ -78,6 +85,10 @@ pub struct CommandEntry {
 }
 
 impl CommandEntry {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.definition.name == name || self.definition.aliases.iter().any(|alias| alias == name)
+    }
+
     pub fn extension_id(&self) -> &str {
         self.extension.id()
     }

@@ -50,6 +50,17 @@ impl Host {
         self.reload_with(&mut *self.reload_turn().await, specs, Extension::is_stale).await
     }
 
+    /// Whether [`reload`](Self::reload) would change anything.
+    pub fn differs_from(&self, specs: &[ExtensionSpec]) -> bool {
+        let registry = self.registry();
+        registry.extensions.len() != specs.len()
+            || registry
+                .extensions
+                .iter()
+                .zip(specs)
+                .any(|(old, spec)| old.id() != spec.id || !old.runs_as(spec) || old.is_stale())
+    }
+
     pub(crate) async fn reload_with(
         &self,
         reloads: &mut Reloads,
@@ -103,8 +114,7 @@ impl Host {
         is_stale: fn(&Extension) -> bool,
     ) -> (Arc<Extension>, Option<Change>) {
         if let Some(old) = previous
-            && old.spec.launch == spec.launch
-            && old.spec.settings == spec.settings
+            && old.runs_as(&spec)
             && !is_stale(old)
         {
             return (old.clone(), None);
@@ -150,7 +160,8 @@ impl Host {
         error
     }
 
-    fn extension_folders(&self) -> Vec<PathBuf> {
+    /// The folders in which a change would make an extension stale.
+    pub fn extension_folders(&self) -> Vec<PathBuf> {
         self.registry()
             .extensions
             .iter()

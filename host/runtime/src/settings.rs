@@ -10,7 +10,8 @@ use kodelet_protocol::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approver, CustomTool, RestartPolicy, StateDir, UserInterface, audit::AuditSettings, tool::Tool,
+    Adapter, Approver, CustomTool, RestartPolicy, StateDir, UserInterface, audit::AuditSettings,
+    tool::Tool,
 };
 
 /// Variables that extensions and commands do not inherit unless the user grants them.
@@ -103,6 +104,7 @@ pub enum Launch {
     Program(Program),
     /// Called for each start: an extension in this process, or at the far end of a relay.
     Connect(Arc<dyn Fn() -> Transport + Send + Sync>),
+    Adapted(Arc<dyn Adapter>),
     /// Can never start, for the reason given. Stands in for a required extension that is absent.
     Unavailable(String),
 }
@@ -112,6 +114,7 @@ impl PartialEq for Launch {
         match (self, other) {
             (Self::Program(ours), Self::Program(theirs)) => ours == theirs,
             (Self::Connect(ours), Self::Connect(theirs)) => Arc::ptr_eq(ours, theirs),
+            (Self::Adapted(ours), Self::Adapted(theirs)) => ours.identity() == theirs.identity(),
             (Self::Unavailable(ours), Self::Unavailable(theirs)) => ours == theirs,
             _ => false,
         }

@@ -29,6 +29,7 @@ pub trait Approver: Send + Sync {
 
 #[derive(Debug, Clone, Copy)]
 pub struct ApprovalRequest<'a> {
+    pub call_id: &'a str,
     pub tool: &'a str,
     /// Exactly what will run, after every rewrite.
     pub input: &'a RawJson,
@@ -44,4 +45,6 @@ pub enum Approval {
     /// Also answers the tier and these ask rules for this tool, for as long as the host lives.
     Always,
     Declined,
+    /// The question could not be put to anyone.
+    Unavailable,
 }

@@ -64,6 +64,11 @@ impl Watcher {
         Ok(has_new)
     }
 
+    /// Fires at once on every change, however this watcher is used.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.clone()
+    }
+
     /// Whether anything has changed since this was last asked.
     pub fn has_changes(&mut self) -> bool {
         self.changes.borrow_and_update().has_changed()

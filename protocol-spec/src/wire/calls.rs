@@ -125,6 +125,17 @@ impl ExecuteCommand {
     }
 }
 
+impl CommandInvocation {
+    /// For arguments that are already split.
+    pub fn of(name: &str, arguments: &[(String, String)]) -> Self {
+        let command_name = name.trim_start_matches('/').to_owned();
+        let args: Vec<String> =
+            arguments.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let raw = format!("/{command_name} {}", args.join(" ")).trim_end().to_owned();
+        Self { raw, command_name, args, flags: arguments.iter().cloned().collect() }
+    }
+}
+
 /// A slash command as it was typed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

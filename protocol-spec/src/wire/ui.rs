@@ -80,6 +80,24 @@ pub struct DialogResponse {
     pub reason: Option<String>,
 }
 
+impl DialogResponse {
+    pub fn submitted(value: Option<String>) -> Self {
+        Self { status: DialogStatus::Submitted, value, ..Self::default() }
+    }
+
+    pub fn confirmed() -> Self {
+        Self { confirmed: Some(true), ..Self::submitted(None) }
+    }
+
+    pub fn dismissed() -> Self {
+        Self { status: DialogStatus::Dismissed, ..Self::default() }
+    }
+
+    pub fn unavailable(reason: &str) -> Self {
+        Self { reason: Some(reason.to_owned()), ..Self::default() }
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum DialogStatus {

@@ -13,6 +13,8 @@ use std::{
 
 pub use agent::APIS;
 pub use fixture::{Fixture, Script};
+#[allow(unused_imports, reason = "only other test programs name it")]
+pub use model::ModelServer;
 pub use sandbox::{Run, Sandbox};
 
 /// Far longer than anything should take, so that only a hang fails a test.

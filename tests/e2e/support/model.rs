@@ -87,6 +87,8 @@ struct Turn<'a> {
     stop: Option<&'a str>,
     /// Id, name and arguments.
     calls: Vec<(String, &'a Value, String)>,
+    /// For Responses: that of the first call, its third member.
+    namespace: Option<&'a str>,
     tokens: u64,
 }
 
@@ -104,12 +106,14 @@ fn events(path: &str, script: &Value, number: usize) -> String {
         thinking: script["thinking"].as_str(),
         stop: script["stop"].as_str(),
         calls: calls.collect(),
+        namespace: script["calls"][0][2].as_str(),
         tokens: script["tokens"].as_u64().unwrap_or(10),
     };
-    let mut events = match path {
+    let mut events = match path.split('?').next().unwrap() {
         "/v1/messages" => messages(&turn),
         "/v1/responses" => responses(&turn),
         "/v1/chat/completions" => chat(&turn),
+        gemini if gemini.ends_with(":streamgeneratecontent") => generate_content(&turn),
         other => panic!("no API is at {other}"),
     };
     if script["cut"] == true {
@@ -150,7 +154,7 @@ fn messages(turn: &Turn) -> Vec<Value> {
         ));
     }
     let mut events = vec![
-        json!({ "type": "message_start", "message": { "usage": { "input_tokens": turn.tokens - 4, "cache_read_input_tokens": 4 } } }),
+        json!({ "type": "message_start", "message": { "id": format!("m{}", turn.calls.first().map_or("", |call| &call.0)), "role": "assistant", "content": [], "usage": { "input_tokens": turn.tokens - 4, "cache_read_input_tokens": 4 } } }),
     ];
     for (index, (block, deltas)) in blocks.into_iter().enumerate() {
         events
@@ -171,11 +175,16 @@ fn responses(turn: &Turn) -> Vec<Value> {
     let mut events: Vec<Value> = halves(turn.text)
         .map(|text| json!({ "type": "response.output_text.delta", "delta": text }))
         .collect();
+
     for (index, (id, name, arguments)) in turn.calls.iter().enumerate() {
         events.push(json!({ "type": "response.output_item.added", "output_index": index, "item": { "type": "function_call", "call_id": id, "name": name } }));
         events.extend(halves(arguments).map(|part| json!({ "type": "response.function_call_arguments.delta", "output_index": index, "delta": part })));
+        let item = json!({ "type": "function_call", "call_id": id, "name": name, "namespace": turn.namespace, "arguments": arguments });
+        events.push(
+            json!({ "type": "response.output_item.done", "output_index": index, "item": item }),
+        );
     }
-    let usage = json!({ "input_tokens": turn.tokens, "input_tokens_details": { "cached_tokens": 4 }, "output_tokens": 5 });
+    let usage = json!({ "input_tokens": turn.tokens, "input_tokens_details": { "cached_tokens": 4 }, "output_tokens": 5, "total_tokens": turn.tokens + 5 });
     events.push(json!({ "type": "response.completed", "response": { "id": "r", "status": "completed", "model": "m", "output": [], "usage": usage } }));
     events
 }
@@ -196,4 +205,15 @@ fn chat(turn: &Turn) -> Vec<Value> {
         json!("[DONE]"),
     ];
     deltas.iter().map(|delta| json!({ "choices": [{ "delta": delta }] })).chain(ending).collect()
+}
+
+fn generate_content(turn: &Turn) -> Vec<Value> {
+    let call = |(_, name, arguments): &(_, _, String)| json!({ "functionCall": { "name": name, "args": serde_json::from_str::<Value>(arguments).unwrap() } });
+    let parts: Vec<Value> = halves(turn.text)
+        .map(|text| json!({ "text": text }))
+        .chain(turn.calls.iter().map(call))
+        .collect();
+    vec![
+        json!({ "candidates": [{ "content": { "role": "model", "parts": parts }, "finishReason": "STOP" }] }),
+    ]
 }

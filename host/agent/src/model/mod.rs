@@ -74,26 +74,31 @@ pub struct Model {
     client: genai::Client,
 }
 
+/// A client for this one server.
+pub fn http_client(url: &str) -> Result<reqwest::Client, Box<dyn std::error::Error + Send + Sync>> {
+    let url = reqwest::Url::parse(url)?;
+    #[allow(deprecated, reason = "the other provider needs CMake to build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    // A redirect would carry the key to another host.
+    let mut http = reqwest::Client::builder()
+        .connect_timeout(CONNECT_TIMEOUT)
+        .redirect(reqwest::redirect::Policy::none());
+    if url.scheme() == "http" {
+        // Reading the system's certificates is the slowest part of a start.
+        http = http.tls_certs_only([]);
+    }
+    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        http = http.no_proxy();
+    }
+    Ok(http.build()?)
+}
+
 impl Model {
     pub fn new(settings: ModelSettings) -> Result<Self, ModelError> {
         let unusable = |cause: &dyn std::fmt::Display| {
             ModelError::Refused(format!("cannot use {}: {cause}", settings.base_url))
         };
-        let url = reqwest::Url::parse(&settings.base_url).map_err(|error| unusable(&error))?;
-        #[allow(deprecated, reason = "the other provider needs CMake to build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // A redirect would carry the key to another host.
-        let mut http = reqwest::Client::builder()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .redirect(reqwest::redirect::Policy::none());
-        if url.scheme() == "http" {
-            // Reading the system's certificates is the slowest part of a start.
-            http = http.tls_certs_only([]);
-        }
-        if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-            http = http.no_proxy();
-        }
-        let http = http.build().map_err(|error| unusable(&error))?;
+        let http = http_client(&settings.base_url).map_err(|error| unusable(&error))?;
         let client = genai::Client::builder()
             .with_reqwest(http)
             .build()

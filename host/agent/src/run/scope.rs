@@ -130,6 +130,16 @@ impl Scope {
         let is_excluded = profile.tools.exclude.iter().any(|entry| is_named(entry));
         match (definition.name.as_str(), &profile.decomposition) {
             (tools::DELEGATE, Some(decomposition)) => decomposition.enabled && !is_excluded,
+            (name, _)
+                if profile
+                    .mcp
+                    .required
+                    .iter()
+                    .chain(&profile.mcp.optional)
+                    .any(|server| is_of_server(name, server)) =>
+            {
+                !is_excluded
+            }
             (tools::PLAN, _) if profile.plan_first => !is_excluded,
             _ => profile.tools.admits(is_named, definition.category.as_deref()),
         }
@@ -141,13 +151,11 @@ impl Run {
     pub fn activate(&self, skill: &Skill) -> Result<(), String> {
         let (host, profile) = (&self.agent.host, &skill.profile);
         let is_served = |server: &&String| {
-            host.tools()
-                .iter()
-                .any(|tool| tool.definition().name.starts_with(&format!("mcp__{server}__")))
+            host.tools().iter().any(|tool| is_of_server(&tool.definition().name, server))
         };
         if let Some(server) = profile.mcp.required.iter().find(|server| !is_served(server)) {
             return Err(format!(
-                "skill `{}` needs the MCP server `{server}`, which is not available",
+                "skill `{}` needs the MCP server `{server}`, which is not available; see `mcp_servers` in the configuration, and `kodelet doctor`",
                 skill.id
             ));
         }
@@ -244,4 +252,8 @@ impl kodelet_host::Run for Run {
         )?;
         Some(forked.map_err(|error| error.to_string()))
     }
+}
+
+fn is_of_server(tool: &str, server: &str) -> bool {
+    tool.starts_with(&format!("mcp__{server}__"))
 }

@@ -1,4 +1,5 @@
 mod agent;
+mod bridges;
 mod content;
 
 use std::path::PathBuf;
@@ -8,6 +9,7 @@ use kodelet_host::{Caller, policy::Verdict};
 
 pub use self::{
     agent::{ConversationCommand, RunArgs},
+    bridges::{ConnectArgs, HookArgs, McpArgs},
     content::{PluginArgs, PluginCommand, RecipeCommand, SkillCommand},
 };
 use crate::config::Word;
@@ -94,6 +96,17 @@ pub enum Command {
     Policy(PolicyCommand),
     /// Show the calls that were made
     Audit(AuditArgs),
+    /// Give Claude Code, Codex or Gemini CLI these extensions, guards and rules
+    Connect(ConnectArgs),
+    /// Undo `connect`
+    Disconnect(ConnectArgs),
+    /// Serve tools and prompts to an MCP client, on standard input and output
+    Mcp(McpArgs),
+    /// Answer one of another agent's hook events, from standard input
+    Hook(HookArgs),
+    /// The background process that `hook` starts
+    #[command(hide = true)]
+    HookServer,
     /// Let this workspace's extensions, recipe commands, tools and allow rules take effect
     Trust(TrustArgs),
     /// Look for problems, and say how to fix each
@@ -273,7 +286,7 @@ pub struct AuditFilter {
     /// allow, ask or deny
     #[arg(long)]
     pub verdict: Option<Word<Verdict>>,
-    /// person, recipe or model
+    /// person, recipe, model, mcp, claude, codex or gemini
     #[arg(long)]
     pub caller: Option<Word<Caller>>,
     /// Such as 2h, 7days or 2027-01-31

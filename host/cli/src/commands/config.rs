@@ -46,6 +46,7 @@ pub fn show(global: &Global) -> Result<Exit> {
         "confirm_destructive": policy.confirm_destructive,
         "audit": { "enabled": config.audit(places).is_some(), "max_size": audit.max_file_bytes, "keep": audit.rotated_files },
         "tools": workspace.host_options(None)?.custom_tools.iter().map(|tool| &*tool.name).collect::<Value>(),
+        "mcp_servers": config.mcp_servers().into_keys().collect::<Value>(),
         "web_fetch": { "enabled": tools.web_fetch.is_some() },
         "command_timeout_ms": tools.command_timeout.as_millis(),
         "max_file_bytes": tools.max_file_bytes,

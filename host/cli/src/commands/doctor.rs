@@ -11,7 +11,13 @@ use kodelet_host::{
 };
 
 use super::findings;
-use crate::{args::Global, exit::Exit, terminal, trust::Standing, workspace::Workspace};
+use crate::{
+    args::Global,
+    exit::Exit,
+    terminal,
+    trust::Standing,
+    workspace::{Servers, Workspace},
+};
 
 const SLOW_START: Duration = Duration::from_millis(500);
 
@@ -33,6 +39,7 @@ pub async fn run(global: &Global) -> Result<Exit> {
     findings.extend(not_running(&workspace));
     findings.extend(terminal::log::muted(running(&workspace)).await);
     findings.extend(content(&workspace));
+    findings.extend(super::bridges::connect::findings(&workspace.places).await);
     findings.extend(withheld_variables(&workspace));
     findings::report(&findings, global.json)
 }
@@ -113,7 +120,7 @@ fn not_running(workspace: &Workspace) -> Vec<Finding> {
 }
 
 async fn running(workspace: &Workspace) -> Vec<Finding> {
-    let specs = workspace.specs();
+    let specs = workspace.specs(Servers::All);
     let host = match workspace.host(None, specs.clone()) {
         Ok(host) => host,
         Err(error) => return vec![Finding::new(Fault, "configuration", format!("{error:#}"))],
@@ -130,10 +137,14 @@ async fn running(workspace: &Workspace) -> Vec<Finding> {
                     status.id
                 ),
             ),
-            None if took > SLOW_START => (
-                Warning,
-                format!("starts in {} ms; bundle it, or let it start lazily", took.as_millis()),
-            ),
+            None if took > SLOW_START
+                && workspace.extensions.iter().any(|found| found.id == status.id) =>
+            {
+                (
+                    Warning,
+                    format!("starts in {} ms; bundle it, or let it start lazily", took.as_millis()),
+                )
+            }
             None => (Fine, format!("starts in {} ms", took.as_millis())),
         };
         findings.push(Finding::new(severity, format!("extension {}", status.id), message));

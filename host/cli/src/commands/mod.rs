@@ -1,6 +1,7 @@
 //! One module for each command, and the life of the host that some of them need.
 
 mod audit;
+mod bridges;
 mod call_input;
 mod config;
 mod conversation;
@@ -20,13 +21,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kodelet_host::{Host, nearest};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::{
     args::{Cli, Command, ConfigCommand, Global, PolicyCommand, SlashCommand, ToolCommand},
     exit::Exit,
     terminal::{self, Terminal},
-    workspace::Workspace,
+    workspace::{Servers, Workspace},
 };
 
 /// For cancelled handlers to tidy up: SDKs exit as soon as their input ends.
@@ -38,6 +39,11 @@ pub async fn run(Cli { global, command }: Cli) -> Result<Exit> {
         Command::Extension(command) => extension::run(&global, command).await,
         Command::Run(arguments) => run::run(&global, *arguments).await,
         Command::Conversation(command) => conversation::run(&global, command),
+        Command::Mcp(arguments) => bridges::serve_mcp(&global, arguments).await,
+        Command::Hook(arguments) => bridges::hook::run(&global, arguments).await,
+        Command::HookServer => bridges::hook::serve(&global).await,
+        Command::Connect(arguments) => bridges::connect::run(&global, arguments, true),
+        Command::Disconnect(arguments) => bridges::connect::run(&global, arguments, false),
         Command::Doctor => doctor::run(&global).await,
         Command::Tool(ToolCommand::List) => tool::list(&global).await,
         Command::Tool(ToolCommand::Call { call, stream }) => {
@@ -59,19 +65,21 @@ pub async fn run(Cli { global, command }: Cli) -> Result<Exit> {
 
 async fn with_host(
     global: &Global,
+    servers: Servers<'_>,
     work: impl AsyncFnOnce(&Host, &Workspace) -> Result<Exit>,
 ) -> Result<Exit> {
-    hosting(Workspace::load(global)?, work).await
+    hosting(Workspace::load(global)?, servers, work).await
 }
 
 /// Settles trust, then does `work` with all of the workspace's extensions running.
 async fn hosting(
     mut workspace: Workspace,
+    servers: Servers<'_>,
     work: impl AsyncFnOnce(&Host, &Workspace) -> Result<Exit>,
 ) -> Result<Exit> {
     let terminal = Terminal::open();
     workspace.settle_trust(terminal.as_deref()).await?;
-    let host = workspace.host(terminal, workspace.specs())?;
+    let host = workspace.host(terminal, workspace.specs(servers))?;
     while_running(&host, async {
         workspace.warn_of_rules(&host);
         work(&host, &workspace).await
@@ -97,22 +105,33 @@ async fn await_leases(host: &Host) {
     }
 }
 
+struct Signals(Vec<(SignalKind, Signal)>);
+
+impl Signals {
+    fn listen() -> Result<Self> {
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+        kinds.into_iter().map(|kind| Ok((kind, signal(kind)?))).collect::<Result<_>>().map(Self)
+    }
+
+    async fn next(&mut self) -> Exit {
+        let (_, index, _) = futures_util::future::select_all(
+            self.0.iter_mut().map(|(_, listener)| Box::pin(listener.recv())),
+        )
+        .await;
+        Exit::Signal(self.0[index].0.as_raw_value() as u8)
+    }
+}
+
 /// A signal cancels the work and still shuts down in order. A second one stops waiting for that.
 async fn until_signalled(
     host: &Host,
     work: impl Future<Output = Result<Exit>>,
     on_cancel: impl Future<Output = ()>,
 ) -> Result<Exit> {
-    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-    let mut listeners = kinds.map(signal).into_iter().collect::<Result<Vec<_>, _>>()?;
-    let mut signalled = async || {
-        let waits = listeners.iter_mut().map(|listener| Box::pin(listener.recv()));
-        let (_, index, _) = futures_util::future::select_all(waits).await;
-        Exit::Signal(kinds[index].as_raw_value() as u8)
-    };
+    let mut signals = Signals::listen()?;
     let exit = tokio::select! {
         exit = async { host.start().await; work.await } => exit,
-        exit = signalled() => {
+        exit = signals.next() => {
             terminal::say("cancelled");
             Ok(exit)
         }
@@ -125,7 +144,7 @@ async fn until_signalled(
     };
     tokio::select! {
         () = shutdown => exit,
-        exit = signalled() => Ok(exit),
+        exit = signals.next() => Ok(exit),
     }
 }
 

@@ -18,11 +18,12 @@ use crate::{
     config::{Document, Word},
     exit::Exit,
     terminal::{inert, inert_line, print, print_json, print_json_line},
+    workspace::Servers,
 };
 
 pub async fn explain(global: &Global, arguments: CallArgs) -> Result<Exit> {
     let input = CallInput::read(arguments)?;
-    with_host(global, async |host, _| {
+    with_host(global, Servers::For(&input.name), async |host, _| {
         let explanation =
             host.explain(Call::new(Caller::Model, &input.name, input.typed_for(host)?)).await;
         if global.json {
@@ -64,7 +65,7 @@ pub async fn test(global: &Global, file: &Path) -> Result<Exit> {
     let cases: Vec<Case> =
         if document.is_list() { document.parse()? } else { document.parse::<Table>()?.tests };
     ensure!(!cases.is_empty(), "{} holds no tests", file.display());
-    with_host(global, async |host, _| {
+    with_host(global, Servers::All, async |host, _| {
         let (mut results, mut failed) = (Vec::new(), 0);
         for Case { name, tool, input, expect: Word(expected), by } in cases {
             let (input, line) = (Value::from(input.unwrap_or_default()), tool.referenced.line());
@@ -106,15 +107,12 @@ struct Difference {
 }
 
 pub async fn replay(global: &Global, filter: &AuditFilter) -> Result<Exit> {
-    with_host(global, async |host, workspace| {
+    with_host(global, Servers::All, async |host, workspace| {
         let (mut replay, mut known) = (Replay::default(), HashMap::new());
         for entry in audit::entries(workspace, filter)? {
             let recorded = entry?;
-            let key = (
-                recorded.caller != Caller::Model,
-                recorded.tool.to_string(),
-                recorded.input.as_str().to_owned(),
-            );
+            let key =
+                (recorded.caller, recorded.tool.to_string(), recorded.input.as_str().to_owned());
             if !known.contains_key(&key) {
                 known.insert(
                     key.clone(),

@@ -11,7 +11,7 @@ use crate::{
     args::{Global, RecipeCommand},
     exit::Exit,
     terminal::{print, print_json, say, table},
-    workspace::Workspace,
+    workspace::{Servers, Workspace},
 };
 
 pub async fn run(global: &Global, command: RecipeCommand) -> Result<Exit> {
@@ -19,16 +19,9 @@ pub async fn run(global: &Global, command: RecipeCommand) -> Result<Exit> {
     match command {
         RecipeCommand::List => list(global, workspace).await,
         RecipeCommand::Show { name, arguments } => {
-            show(global, workspace, invocation(&name, &arguments)).await
+            show(global, workspace, CommandInvocation::of(&name, &arguments)).await
         }
     }
-}
-
-pub(super) fn invocation(name: &str, arguments: &[(String, String)]) -> CommandInvocation {
-    let command_name = name.trim_start_matches('/').to_owned();
-    let args: Vec<String> = arguments.iter().map(|(key, value)| format!("{key}={value}")).collect();
-    let raw = format!("/{command_name} {}", args.join(" ")).trim_end().to_owned();
-    CommandInvocation { raw, command_name, args, flags: arguments.iter().cloned().collect() }
 }
 
 async fn list(global: &Global, workspace: Workspace) -> Result<Exit> {
@@ -38,7 +31,7 @@ async fn list(global: &Global, workspace: Workspace) -> Result<Exit> {
         );
         return print_list(&workspace, &[], global.json);
     }
-    hosting(workspace, async |host, workspace| {
+    hosting(workspace, Servers::None, async |host, workspace| {
         print_list(workspace, &dynamic_recipes(host), global.json)
     })
     .await
@@ -113,7 +106,7 @@ async fn show(
             global.json,
         );
     }
-    hosting(workspace, async |host, workspace| {
+    hosting(workspace, Servers::None, async |host, workspace| {
         // Trust may have been settled since.
         let library = workspace.library();
         let dynamic = dynamic_recipes(host);
@@ -121,7 +114,7 @@ async fn show(
             Some(recipe) => {
                 library.invoke(Some(host), recipe, invocation, "").await.map_err(slash::failure)?
             }
-            None if dynamic.iter().any(|command| slash::is_named(command, &name)) => match library
+            None if dynamic.iter().any(|command| command.is_named(&name)) => match library
                 .route(host, invocation, String::new(), false, host.context())
                 .await
                 .map_err(slash::failure)?

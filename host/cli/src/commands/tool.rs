@@ -10,6 +10,7 @@ use crate::{
     args::{CallArgs, Global},
     exit::{Exit, Refused},
     terminal::{StatusLine, print, print_diff, print_json, print_json_line, say, table},
+    workspace::Servers,
 };
 
 pub async fn list(global: &Global) -> Result<Exit> {
@@ -25,7 +26,7 @@ pub async fn list(global: &Global) -> Result<Exit> {
         #[serde(skip_serializing_if = "Option::is_none")]
         extension: Option<&'a str>,
     }
-    with_host(global, async |host, _| {
+    with_host(global, Servers::All, async |host, _| {
         let tools = host.tools();
         let items = tools.iter().map(|tool| Item {
             definition: tool.definition(),
@@ -56,7 +57,7 @@ pub async fn list(global: &Global) -> Result<Exit> {
 
 pub async fn call(global: &Global, arguments: CallArgs, stream: bool) -> Result<Exit> {
     let input = CallInput::read(arguments)?;
-    let exit = with_host(global, async |host, _| {
+    let exit = with_host(global, Servers::For(&input.name), async |host, _| {
         let exit = call_on(host, &input, stream, global.json).await;
         await_leases(host).await;
         exit

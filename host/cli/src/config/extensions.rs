@@ -90,6 +90,10 @@ impl Config {
         entries.collect()
     }
 
+    pub fn idle_timeout(&self) -> Option<std::time::Duration> {
+        self.last(|layer| layer.extensions.idle_timeout).map(|span| span.0)
+    }
+
     pub fn max_output_size(&self) -> usize {
         self.last(|layer| layer.extensions.max_output_size)
             .map_or(HostOptions::DEFAULT_MAX_OUTPUT_SIZE, |size| size.0)

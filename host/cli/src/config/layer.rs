@@ -1,6 +1,6 @@
 //! One source of configuration.
 
-use std::{env, path::Path};
+use std::{collections::BTreeMap, env, path::Path};
 
 use anyhow::{Context, Result};
 use kodelet_host::{
@@ -9,8 +9,10 @@ use kodelet_host::{
 };
 use serde::Deserialize;
 use serde_json::Value;
+use serde_saphyr::Spanned;
 
 use super::{
+    mcp::McpServer,
     model_layer::{LIMIT_KEYS, MODEL_KEYS, ModelLayer},
     sections::{Audit, Custom, Extensions, Rules, Shell, WebFetch},
     skills::{ContextSettings, SkillSettings},
@@ -38,6 +40,7 @@ const OTHER_KEYS: &[&str] = &[
     "context",
     "max_file_bytes",
     "max_tool_output_bytes",
+    "mcp_servers",
     "mode",
     "skills",
     "tools",
@@ -123,6 +126,8 @@ pub struct Layer {
     pub audit: Audit,
     #[serde(deserialize_with = "section")]
     tools: Vec<Custom>,
+    #[serde(deserialize_with = "section")]
+    pub mcp_servers: BTreeMap<String, Spanned<McpServer>>,
     #[serde(deserialize_with = "section")]
     pub bash: Shell,
     #[serde(deserialize_with = "section")]
@@ -210,6 +215,14 @@ impl Layer {
             })?;
             layer.custom_tools.push((tool, command));
         }
+        for (name, server) in &layer.mcp_servers {
+            if let Some(problem) = server.value.fault(name) {
+                return Err(document.fault(
+                    Some(server.referenced.line()),
+                    &format!("MCP server `{name}`: {problem}"),
+                ));
+            }
+        }
         Ok(layer)
     }
 
@@ -259,6 +272,9 @@ impl Layer {
         .collect();
         self.model_keys = std::mem::take(&mut self.model_keys).only_limits();
         removed.append(&mut self.chosen_keys);
+        for (name, server) in &mut self.mcp_servers {
+            removed.extend(server.value.env.take().map(|_| format!("mcp_servers.{name}.env")));
+        }
         for (id, settings) in &mut self.extensions.settings {
             let Some(settings) = settings else { continue };
             removed.extend(settings.env.take().map(|_| format!("extensions.settings.{id}.env")));

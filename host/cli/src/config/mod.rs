@@ -2,6 +2,7 @@
 
 mod extensions;
 mod layer;
+mod mcp;
 mod model;
 mod model_layer;
 mod policy;
@@ -19,7 +20,7 @@ use serde::Serialize;
 use self::{layer::Layer, values::Flag};
 pub use self::{
     model_layer::{ModelLayer, Provider},
-    values::Word,
+    values::{Span, Word},
     yaml::Document,
 };
 use crate::{
@@ -61,8 +62,7 @@ pub struct Config {
 impl Config {
     pub fn load(places: &Places, global: &Global) -> Result<Self> {
         let mut config = Self::default();
-        let named =
-            |variable| env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
+
         let is_isolated = match env::var("KODELET_CONFIG_FILE_MODE")
             .unwrap_or_default()
             .to_lowercase()
@@ -72,18 +72,13 @@ impl Config {
             "isolated" => true,
             other => bail!("KODELET_CONFIG_FILE_MODE is `{other}`; use `merge` or `isolated`"),
         };
-        // A dangling link counts as present, and so as an error.
-        let present = |path: PathBuf| path.symlink_metadata().is_ok().then_some(path);
-        let own_file = named("KODELET_CONFIG_FILE");
-        let user_file = present(places.user_folder().join("config.yaml"));
-        for (scope, path) in [
-            (Scope::Organisation, named("KODELET_ORG_CONFIG_FILE")),
-            (Scope::Organisation, present(ORGANISATION_CONFIG.into())),
-            (Scope::User, user_file.filter(|_| !(is_isolated && own_file.is_some()))),
-            (Scope::Workspace, present(places.workspace.join(WORKSPACE_CONFIG))),
-            (Scope::User, own_file),
-        ] {
-            if let Some(path) = path {
+        let files = Self::files(places);
+        let has_own_file =
+            files.iter().any(|(scope, _, is_named)| *scope == Scope::User && *is_named);
+        for (scope, path, is_named) in files {
+            let is_replaced = is_isolated && has_own_file && scope == Scope::User;
+            // A dangling link counts as present, and so as an error.
+            if is_named || !is_replaced && path.symlink_metadata().is_ok() {
                 config.add(
                     scope,
                     path.display().to_string(),
@@ -106,6 +101,25 @@ impl Config {
         config
             .add_flag(global.no_sandbox, "--no-sandbox", |layer| layer.sandbox = Some(Flag(false)));
         Ok(config)
+    }
+
+    /// Every file that may hold a layer, in order, and whether a variable names it.
+    pub fn files(places: &Places) -> Vec<(Scope, PathBuf, bool)> {
+        let named = |scope, variable| {
+            env::var_os(variable)
+                .filter(|path| !path.is_empty())
+                .map(|path| (scope, path.into(), true))
+        };
+        [
+            named(Scope::Organisation, "KODELET_ORG_CONFIG_FILE"),
+            Some((Scope::Organisation, ORGANISATION_CONFIG.into(), false)),
+            Some((Scope::User, places.user_folder().join("config.yaml"), false)),
+            Some((Scope::Workspace, places.workspace.join(WORKSPACE_CONFIG), false)),
+            named(Scope::User, "KODELET_CONFIG_FILE"),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     /// Variables that hold a model provider's key because the configuration says so.

@@ -1,6 +1,6 @@
 //! Values as people write them in configuration and in environment variables.
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::{collections::BTreeMap, fmt, str::FromStr, time::Duration};
 
 use serde::{
     Deserialize, Deserializer,
@@ -34,6 +34,10 @@ pub struct Word<T>(pub T);
 /// A list, or one string with commas.
 #[derive(Debug, Clone, Default)]
 pub struct List(pub Vec<String>);
+
+/// A list of variables to pass on, or a map that gives them values.
+#[derive(Debug, Clone, Default)]
+pub struct Variables(pub BTreeMap<String, Option<String>>);
 
 impl FromStr for Flag {
     type Err = String;
@@ -168,6 +172,29 @@ impl<'de> Deserialize<'de> for List {
                 .filter(|item| !item.is_empty())
                 .collect(),
         ))
+    }
+}
+
+impl<'de> Deserialize<'de> for Variables {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Variables {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a list of names, or lines of `NAME: value`")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, names: A) -> Result<Self, A::Error> {
+        let List(names) = List::deserialize(de::value::SeqAccessDeserializer::new(names))?;
+        Ok(Self(names.into_iter().map(|name| (name, None)).collect()))
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, values: A) -> Result<Self, A::Error> {
+        BTreeMap::deserialize(de::value::MapAccessDeserializer::new(values)).map(Self)
     }
 }
 

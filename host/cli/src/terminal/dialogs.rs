@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 use kodelet_host::{
     Dialog, UserInterface,
-    wire::{ConfirmRequest, DialogResponse, DialogStatus, InputRequest, SelectRequest},
+    wire::{ConfirmRequest, DialogResponse, InputRequest, SelectRequest},
 };
 
 use super::{Terminal, inert_line, prompt::Turn, say};
@@ -13,25 +13,19 @@ impl UserInterface for Terminal {
         Box::pin(async move {
             let mut speaker =
                 Speaker { turn: self.turn().await, mark: format!("[{}] ", inert_line(extension)) };
-            let submitted =
-                DialogResponse { status: DialogStatus::Submitted, ..DialogResponse::default() };
-            let with_value = |value| DialogResponse { value: Some(value), ..submitted.clone() };
+            let with_value = |value| DialogResponse::submitted(Some(value));
             let response = match dialog {
                 Dialog::Input(request) => speaker.input(request).await.map(with_value),
                 Dialog::Select(request) => speaker.select(request).await.map(with_value),
                 Dialog::Confirm(request) => {
-                    let confirmed = speaker.confirm(request).await;
-                    confirmed.then_some(DialogResponse { confirmed: Some(true), ..submitted })
+                    speaker.confirm(request).await.then(DialogResponse::confirmed)
                 }
                 Dialog::Notify(request) => {
                     speaker.show([request.title, Some(request.message)]);
-                    Some(submitted)
+                    Some(DialogResponse::submitted(None))
                 }
             };
-            response.unwrap_or(DialogResponse {
-                status: DialogStatus::Dismissed,
-                ..DialogResponse::default()
-            })
+            response.unwrap_or_else(DialogResponse::dismissed)
         })
     }
 }

@@ -15,12 +15,24 @@ use kodelet_host::{
     wire::ToolDefinition,
 };
 
-use super::{ALLOW_RULE, CUSTOM_TOOL, Workspace};
+use super::{ALLOW_RULE, CUSTOM_TOOL, MCP_SERVER, Workspace};
 use crate::{
     config::Scope,
     terminal::Terminal,
     trust::{Standing, Thing},
 };
+
+/// The workspaces of the kodelets that have this one among their MCP servers.
+const GATEWAYS: &str = "KODELET_MCP_GATEWAYS";
+
+/// Which MCP servers a command needs. They are slow to start, and guard nothing.
+#[derive(Clone, Copy)]
+pub enum Servers<'a> {
+    All,
+    None,
+    /// The one that has this tool.
+    For(&'a str),
+}
 
 impl Workspace {
     pub fn host(&self, terminal: Option<Arc<Terminal>>, specs: Vec<ExtensionSpec>) -> Result<Host> {
@@ -194,7 +206,33 @@ impl Workspace {
         }
     }
 
-    pub fn specs(&self) -> Vec<ExtensionSpec> {
+    pub fn specs(&self, servers: Servers) -> Vec<ExtensionSpec> {
+        [self.extension_specs(), self.server_specs(servers)].concat()
+    }
+
+    fn server_specs(&self, wanted: Servers) -> Vec<ExtensionSpec> {
+        let (gateways, own) =
+            (std::env::var(GATEWAYS).unwrap_or_default(), files::key_for(&self.places.workspace));
+        let mut servers = self.config.mcp_servers();
+        servers.retain(|name, (scope, _)| {
+            let is_wanted = match wanted {
+                Servers::All => true,
+                Servers::None => false,
+                Servers::For(tool) => tool.starts_with(&kodelet_bridges::mcp::tool_prefix(name)),
+            };
+            // A gateway that names itself as a server would start without end.
+            is_wanted
+                && !gateways.contains(&own)
+                && (*scope != Scope::Workspace || self.trusts(MCP_SERVER, name))
+        });
+        let mark = (GATEWAYS.to_owned(), format!("{gateways} {own}"));
+        servers
+            .into_iter()
+            .map(|(name, (scope, server))| server.spec(name, scope, &self.places, mark.clone()))
+            .collect()
+    }
+
+    fn extension_specs(&self) -> Vec<ExtensionSpec> {
         let runs = |found: &Found| {
             found.status.should_load() && self.standing_of(found) == Standing::Trusted
         };

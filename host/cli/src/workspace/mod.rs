@@ -2,6 +2,7 @@
 
 mod content;
 mod hosting;
+mod live;
 
 use std::{
     env,
@@ -17,6 +18,10 @@ use kodelet_host::{
     policy::Verdict,
 };
 
+pub use self::{
+    hosting::Servers,
+    live::{Live, Purpose},
+};
 use crate::{
     args::Global,
     config::{Config, Scope},
@@ -29,6 +34,7 @@ use crate::{
 
 const CUSTOM_TOOL: &str = "custom tool";
 const OUTSIDE_FOLDER: &str = "outside skill folder";
+const MCP_SERVER: &str = "MCP server";
 const ALLOW_RULE: &str = "allow rule";
 
 #[derive(Clone)]
@@ -66,6 +72,10 @@ impl Workspace {
         })
     }
 
+    fn discovery(&self) -> Discovery {
+        Discovery { disabled: self.switched_off.clone(), ..self.config.discovery(&self.places) }
+    }
+
     /// Everything that the workspace supplies and that would run.
     pub fn things(&self) -> Vec<Thing> {
         let loaded = self.extensions.iter().filter(|extension| extension.status.should_load());
@@ -83,6 +93,13 @@ impl Workspace {
             .chain(recipes)
             .chain(folders)
             .chain(tools)
+            .chain(
+                self.config
+                    .mcp_servers()
+                    .into_iter()
+                    .filter(|(_, (scope, _))| *scope == Scope::Workspace)
+                    .map(|(name, _)| Thing::new(MCP_SERVER, name)),
+            )
             .chain(rules)
             .collect()
     }
@@ -91,7 +108,7 @@ impl Workspace {
     pub fn things_under(&self, folder: &Path) -> Vec<Thing> {
         let mut things = self.things();
         things.retain(|thing| {
-            ![CUSTOM_TOOL, ALLOW_RULE].contains(&thing.kind.as_str())
+            ![CUSTOM_TOOL, MCP_SERVER, ALLOW_RULE].contains(&thing.kind.as_str())
                 && self.places.workspace.join(&thing.name).starts_with(folder)
         });
         things
@@ -101,10 +118,19 @@ impl Workspace {
     pub fn listed(&self, things: &[Thing]) -> String {
         let tools =
             || self.config.in_scope(Scope::Workspace).flat_map(|source| &source.layer.custom_tools);
-        let line = |thing: &Thing| match tools()
-            .find(|(tool, _)| *thing == Thing::new(CUSTOM_TOOL, &tool.name))
-        {
-            Some((_, command)) => format!("\n  {thing}: {}", inert_line(command)),
+        let detail = |thing: &Thing| match thing.kind.as_str() {
+            CUSTOM_TOOL => tools()
+                .find(|(tool, _)| tool.name == thing.name)
+                .map(|(_, command)| command.clone()),
+            MCP_SERVER => self
+                .config
+                .mcp_servers()
+                .get(thing.name.as_str())
+                .map(|(_, server)| server.target()),
+            _ => None,
+        };
+        let line = |thing: &Thing| match detail(thing) {
+            Some(detail) => format!("\n  {thing}: {}", inert_line(&detail)),
             None => format!("\n  {thing}"),
         };
         things.iter().map(line).collect()
@@ -197,29 +223,41 @@ impl Workspace {
         }
     }
 
-    /// Asks about whatever is undecided. With nobody to ask it refuses, since running without the
-    /// workspace's things would mean running without its guards.
+    fn undecided_extensions(&self) -> Vec<Thing> {
+        let undecided = self.extensions.iter().filter(|found| {
+            found.status.should_load() && self.standing_of(found) == Standing::Undecided
+        });
+        undecided.filter_map(|found| self.thing_for(found)).collect()
+    }
+
+    /// Asks about whatever is undecided.
     pub async fn settle_trust(&mut self, terminal: Option<&Terminal>) -> Result<()> {
         let undecided = self.awaiting_trust();
-        if undecided.is_empty() {
-            return Ok(());
+        if let Some(terminal) = terminal.filter(|_| !undecided.is_empty())
+            && let Some(is_trusted) = terminal
+                .yes_or_no(&format!("The {}", self.situation(&undecided)), "Trust them?")
+                .await
+        {
+            return self.trust.decide(&undecided, is_trusted);
         }
-        let situation = format!(
-            "the workspace {} supplies things that would run with your permissions:{}",
+        self.require_decided(undecided)
+    }
+
+    /// Running without the workspace's things would mean running without its guards.
+    fn require_decided(&self, undecided: Vec<Thing>) -> Result<()> {
+        let ways = "Review them, then run `kodelet trust`. Or go on without them: `kodelet trust --deny`. Or trust them for one run: `--trust`.";
+        if undecided.is_empty() {
+            Ok(())
+        } else {
+            Err(Refused(format!("the {}\n{ways}", self.situation(&undecided))).into())
+        }
+    }
+
+    fn situation(&self, undecided: &[Thing]) -> String {
+        format!(
+            "workspace {} supplies things that would run with your permissions:{}",
             self.places.workspace.display(),
-            self.listed(&undecided)
-        );
-        let answer = match terminal {
-            Some(terminal) => {
-                terminal.yes_or_no(&format!("T{}", &situation[1..]), "Trust them?").await
-            }
-            None => None,
-        };
-        let Some(is_trusted) = answer else {
-            let ways = "Review them, then run `kodelet trust`. Or go on without them: `kodelet trust --deny`. \
-                        Or trust them for one run: `--trust`.";
-            return Err(Refused(format!("{situation}\n{ways}")).into());
-        };
-        self.trust.decide(&undecided, is_trusted)
+            self.listed(undecided)
+        )
     }
 }

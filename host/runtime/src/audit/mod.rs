@@ -77,6 +77,8 @@ pub enum Ending {
     Error,
     Blocked,
     Cancelled,
+    /// Left to the other agent whose call it was.
+    Passed,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]

@@ -84,7 +84,7 @@ impl Source {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Found {
     pub id: String,
     /// The id that its place gives it. `id` differs when the user has an extension of that id.

@@ -1,12 +1,10 @@
 //! A conformance report for one extension. It calls no tool and sends no event.
 
-use std::sync::Arc;
-
 use kodelet_protocol::wire::{Event, ToolDefinition, ToolResult, ToolUpdate};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Failure, Log, Session};
+use super::{Extension, Failure, Session};
 use crate::{ExtensionSpec, Host, registration::Registration};
 
 #[derive(Debug, Clone, Serialize)]
@@ -35,7 +33,8 @@ impl Finding {
 impl Host {
     /// Starts a process of its own for `spec`, which does not join this host.
     pub async fn check(&self, spec: &ExtensionSpec) -> Vec<Finding> {
-        let log = Arc::new(Log::new(&spec.id, self.options().state.log_file(&spec.id)));
+        let extension = Extension::new(spec.clone(), self.shared().clone());
+        let log = &extension.log;
         let mut findings = Vec::new();
         let mut report = |name: &str, faults: Vec<String>, otherwise: &str| {
             if faults.is_empty() {
@@ -44,7 +43,7 @@ impl Host {
             findings
                 .extend(faults.into_iter().map(|fault| Finding::new(Severity::Fault, name, fault)));
         };
-        match Session::open(spec, self.shared(), &log).await {
+        match Session::open(&extension).await {
             Err(failure) => report("handshake", vec![format!("it {failure}")], ""),
             Ok((session, registration)) => {
                 let tools = || registration.tools.iter();

@@ -275,6 +275,10 @@ impl Extension {
         }
     }
 
+    pub fn runs_as(&self, spec: &ExtensionSpec) -> bool {
+        self.spec.launch == spec.launch && self.spec.settings == spec.settings
+    }
+
     /// Whether its files have changed since it was last started.
     pub fn is_stale(&self) -> bool {
         matches!(self.spec.launch, Launch::Program(_))

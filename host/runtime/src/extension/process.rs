@@ -8,10 +8,10 @@ use std::{
     time::Duration,
 };
 
-use kodelet_protocol::peer::{Closed, Peer, Transport};
+use kodelet_protocol::peer::{Closed, Peer};
 use nix::sys::signal::Signal;
 use tokio::{
-    process::{Child, Command},
+    process::{Child, ChildStdin, ChildStdout, Command},
     time::timeout,
 };
 
@@ -39,17 +39,23 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub fn spawn(
-        program: &Program,
-        ExtensionSpec { id, settings, .. }: &ExtensionSpec,
-        options: &HostOptions,
-        log: &Arc<Log>,
-    ) -> Result<(Self, Transport), Failure> {
+    pub fn command_for(program: &Program) -> Result<Command, Failure> {
         // The system would hand such a file to `sh`, whatever language it is in.
         if let Some(fault) = diagnose::missing_shebang(&program.path) {
             return Err(Failure::Unrunnable(fault));
         }
         let mut command = Command::new(&program.path);
+        command.current_dir(&program.directory);
+        Ok(command)
+    }
+
+    pub fn spawn(
+        mut command: Command,
+        ExtensionSpec { id, settings, .. }: &ExtensionSpec,
+        options: &HostOptions,
+        log: &Arc<Log>,
+    ) -> Result<(Self, (ChildStdout, ChildStdin)), Failure> {
+        let path = PathBuf::from(command.as_std().get_program());
         for name in &options.withheld_variables {
             if !settings.granted_variables.contains(name) {
                 command.env_remove(name);
@@ -57,7 +63,6 @@ impl Process {
         }
         command
             .env("KODELET_EXTENSION_WORKSPACE_CWD", &options.workspace)
-            .current_dir(&program.directory)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -66,17 +71,14 @@ impl Process {
                 .map_err(Failure::Unrunnable)?;
         }
         let (mut child, group) = Lifeline::spawn(&mut command)
-            .map_err(|error| Failure::Unrunnable(diagnose::spawn_error(&program.path, &error)))?;
+            .map_err(|error| Failure::Unrunnable(diagnose::spawn_error(&path, &error)))?;
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             unreachable!("all three streams are piped");
         };
         let stderr = StderrReader::start(stderr, log.clone());
-        Ok((
-            Self { path: program.path.clone(), child, group, stderr },
-            Transport::streams(stdout, stdin),
-        ))
+        Ok((Self { path, child, group, stderr }, (stdout, stdin)))
     }
 
     pub fn pid(&self) -> u32 {

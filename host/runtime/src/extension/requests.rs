@@ -1,6 +1,6 @@
 //! Serves what an extension asks of the host.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::sync::{Arc, Weak, atomic::Ordering};
 
 use kodelet_protocol::{
     peer::{Call, Handler, Message, Request, Responder, RpcError},
@@ -12,13 +12,17 @@ use kodelet_protocol::{
     },
 };
 
-use super::log::Log;
-use crate::{Dialog, host::Shared, leases::Holder, pipeline::Updates};
+use super::{Extension, log::Log};
+use crate::{
+    Dialog, Launch, Reregister, host::Shared, leases::Holder, pipeline::Updates,
+    registration::Registration,
+};
 
 const NO_PERSISTENT_UI: &str = "this host shows no widgets, surfaces or transcript";
 
 pub(super) struct Requests {
     id: Arc<str>,
+    extension: Weak<Extension>,
     shared: Arc<Shared>,
     log: Arc<Log>,
     leases: Holder,
@@ -71,6 +75,19 @@ impl Handler for Requests {
         }
     }
 
+    fn notification(&mut self, message: Message) {
+        if message.method() == Reregister::METHOD
+            && let Some(extension) = self
+                .extension
+                .upgrade()
+                .filter(|extension| matches!(extension.spec.launch, Launch::Adapted(_)))
+            && let Ok(Call { params: Reregister { registration }, .. }) = message.params()
+            && let Ok(registration) = Registration::read(registration)
+        {
+            extension.learn(&Arc::new(registration), None);
+        }
+    }
+
     fn stray(&mut self, text: &[u8]) {
         self.log.stray(text);
         if !std::mem::replace(&mut self.has_warned_of_stray_text, true) {
@@ -86,12 +103,13 @@ impl Handler for Requests {
 }
 
 impl Requests {
-    pub fn new(id: &str, shared: &Arc<Shared>, log: &Arc<Log>) -> Self {
+    pub fn new(extension: &Arc<Extension>) -> Self {
         Self {
-            id: id.into(),
-            shared: shared.clone(),
-            log: log.clone(),
-            leases: Holder::new(shared),
+            id: extension.id().into(),
+            shared: extension.shared.clone(),
+            log: extension.log.clone(),
+            leases: Holder::new(&extension.shared),
+            extension: Arc::downgrade(extension),
             has_warned_of_stray_text: false,
         }
     }
@@ -112,8 +130,7 @@ impl Requests {
             Err(error) => return responder.fail(error),
         };
         let Some(interface) = self.shared.options.interface.clone() else {
-            let reason = Some("there is nobody to ask".to_owned());
-            return responder.succeed(&DialogResponse { reason, ..DialogResponse::default() });
+            return responder.succeed(&DialogResponse::unavailable("there is nobody to ask"));
         };
         let peer = responder.peer();
         let wait =

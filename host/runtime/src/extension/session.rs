@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use kodelet_protocol::{
     PROTOCOL_VERSION, RawJson,
-    peer::{CallError, CallOptions, Closed, Peer},
+    peer::{CallError, CallOptions, Closed, Peer, Transport},
     wire::{
         Additions, Capabilities, ConversationCapabilities, EVENT_NAMES, Event, ExtensionInfo,
         HostInfo, InitializeParams, Method, ProfileCapabilities, RuntimeCapabilities, SessionEnd,
@@ -13,7 +13,7 @@ use kodelet_protocol::{
 };
 use tokio::{sync::watch, time::Instant};
 
-use super::{Failure, log::Log, process::Process, requests::Requests};
+use super::{Extension, Failure, process::Process, requests::Requests};
 use crate::{
     ExtensionSpec, Launch, files,
     host::Shared,
@@ -30,13 +30,9 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub(super) async fn open(
-        spec: &ExtensionSpec,
-        shared: &Arc<Shared>,
-        log: &Arc<Log>,
-    ) -> Result<(Self, Registration), Failure> {
-        let began = Instant::now();
-        let mut session = Self::connect(spec, shared, log)?;
+    pub(super) async fn open(extension: &Arc<Extension>) -> Result<(Self, Registration), Failure> {
+        let (began, Extension { spec, shared, .. }) = (Instant::now(), &**extension);
+        let mut session = Self::connect(extension)?;
         match session.handshake(spec, shared).await {
             Ok(registration) => {
                 session.start_time = began.elapsed();
@@ -49,21 +45,22 @@ impl Session {
         }
     }
 
-    fn connect(
-        spec: &ExtensionSpec,
-        shared: &Arc<Shared>,
-        log: &Arc<Log>,
-    ) -> Result<Self, Failure> {
+    fn connect(extension: &Arc<Extension>) -> Result<Self, Failure> {
+        let Extension { spec, shared, log, .. } = &**extension;
+        let spawn = |command| Process::spawn(command, spec, &shared.options, log);
         let (transport, process) = match &spec.launch {
             Launch::Unavailable(reason) => return Err(Failure::Unrunnable(reason.clone())),
             Launch::Connect(connect) => (connect(), None),
             Launch::Program(program) => {
-                let (process, transport) = Process::spawn(program, spec, &shared.options, log)?;
-                (transport, Some(process))
+                let (process, (output, input)) = spawn(Process::command_for(program)?)?;
+                (Transport::streams(output, input), Some(process))
+            }
+            Launch::Adapted(adapter) => {
+                let (process, pipes) = adapter.command().map(spawn).transpose()?.unzip();
+                (adapter.connect(pipes), process)
             }
         };
-        let peer =
-            Peer::start(transport.tapped(spec.tap.clone()), Requests::new(&spec.id, shared, log));
+        let peer = Peer::start(transport.tapped(spec.tap.clone()), Requests::new(extension));
         let pid = process.as_ref().map(Process::pid);
         let (report, end) = watch::channel(None);
         let watched = peer.clone();

@@ -50,10 +50,10 @@ impl Extension {
         };
     }
 
-    async fn start(&self) -> Result<Session, Failure> {
+    async fn start(self: &Arc<Self>) -> Result<Session, Failure> {
         let fingerprint = fingerprint::settled(&self.spec).await;
         self.life.lock().files_at_start.clone_from(&fingerprint);
-        let (session, registration) = Session::open(&self.spec, &self.shared, &self.log).await?;
+        let (session, registration) = Session::open(self).await?;
         let registration = Arc::new(registration);
         self.learn(&registration, fingerprint);
         if !self.shared.session_open.load(Ordering::Acquire) {
@@ -76,7 +76,7 @@ impl Extension {
         Ok(session)
     }
 
-    fn learn(&self, registration: &Arc<Registration>, fingerprint: Option<String>) {
+    pub(super) fn learn(&self, registration: &Arc<Registration>, fingerprint: Option<String>) {
         if let Launch::Program(program) = &self.spec.launch
             && let Err(error) = self.shared.options.state.record(
                 program,
@@ -91,7 +91,7 @@ impl Extension {
         if !matches!(&life.knowledge, Knowledge::Registered(known) if known.raw == registration.raw)
         {
             life.knowledge = Knowledge::Registered(registration.clone());
-            self.shared.generation.fetch_add(1, Ordering::AcqRel);
+            self.shared.outdate_registry();
         }
     }
 }

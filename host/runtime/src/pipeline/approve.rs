@@ -32,7 +32,10 @@ impl Passage<'_> {
             Ruling::Ask(questions) => questions,
             Ruling::Allow(_) => Vec::new(),
         };
-        let tool = self.tool.clone().expect("only a resolved tool is allowed");
+        let tool = self
+            .tool
+            .clone()
+            .ok_or_else(|| Stop::Invalid("another agent's call cannot run here".to_owned()))?;
         let plan = match &tool.provider {
             Provider::Native(native) => {
                 Some(native.prepare(&self.input, self.cwd()).await.map_err(Stop::Invalid)?)
@@ -58,31 +61,25 @@ impl Passage<'_> {
             self.trail.answered(Answer::Earlier);
             return Ok(());
         }
-        let Some(approver) = &shared.options.approver else {
-            self.trail.answered(Answer::Nobody);
-            let reasons: Vec<&str> = questions.iter().map(|question| &*question.reason).collect();
-            let refusal = Refusal::plain(
-                &*questions[0].decided_by,
-                "needs a person's approval, and there is nobody to ask".into(),
-            );
-            return Err(Refusal {
-                reason: format!("{}: {}", refusal.summary, reasons.join("; ")),
-                ..refusal
-            });
-        };
+        let call_id = self.id().to_owned();
         let request = ApprovalRequest {
+            call_id: &call_id,
             tool: &tool,
             input: &self.input,
             questions: &questions,
             preview: preview.as_ref(),
         };
-        let approval = approver.approve(request).await;
-        self.trail.answered(if approval == Approval::Declined {
-            Answer::Declined
-        } else {
-            Answer::Approved
+        let approval = match &shared.options.approver {
+            Some(approver) => approver.approve(request).await,
+            None => Approval::Unavailable,
+        };
+        self.trail.answered(match approval {
+            Approval::Once | Approval::Always => Answer::Approved,
+            Approval::Declined => Answer::Declined,
+            Approval::Unavailable => Answer::Nobody,
         });
         match approval {
+            Approval::Unavailable => return Err(Refusal::unanswered(&questions)),
             Approval::Declined => {
                 return Err(Refusal::plain("user", "the user declined this call".to_owned()));
             }

@@ -34,8 +34,12 @@ impl Passage<'_> {
         } else if outcome.metadata.is_some() {
             output.metadata_type = Some(self.name.clone());
             output.metadata.clone_from(&outcome.metadata);
-        } else if let Some(extension) =
-            self.tool.as_ref().and_then(ToolEntry::extension_id).filter(|_| has_run)
+        } else if let Some(extension) = self
+            .tool
+            .as_ref()
+            .and_then(ToolEntry::extension_id)
+            .or(self.caller.is_foreign().then_some(""))
+            .filter(|_| has_run)
         {
             output.metadata_type = Some(ExtensionToolMetadata::TYPE.to_owned());
             output.metadata = Some(encode(&ExtensionToolMetadata {
@@ -57,6 +61,7 @@ impl Passage<'_> {
         struct Text {
             output: Option<String>,
             content: Option<String>,
+            lines: Option<Vec<String>>,
             reason: Option<String>,
             data: Option<RawJson>,
         }
@@ -78,7 +83,11 @@ impl Passage<'_> {
             (Some(Provider::Native(native)), Some(metadata)) if is_own_shape => {
                 Some(native.render(metadata).map_err(nonsense)?)
             }
-            _ => text.output.or(text.content).or_else(|| Some(other_metadata?.as_str().to_owned())),
+            _ => text
+                .output
+                .or(text.content)
+                .or(text.lines.map(|lines| lines.join("\n")))
+                .or_else(|| Some(other_metadata?.as_str().to_owned())),
         };
         let error = output.error.filter(|error| !error.is_empty());
         let error = error

@@ -25,7 +25,12 @@ impl Passage<'_> {
 
     /// Validates `input` for `tool`, and works out what it touches.
     pub(super) fn examine(&self, tool: &ToolEntry, input: &RawJson) -> Result<Facts, String> {
-        tool.tool.validate(input)?;
+        if !self.caller.is_foreign() {
+            tool.tool.validate(input)?;
+        } else if !input.is_object() {
+            // Beyond that, the other agent's schema counts, and that agent checks it.
+            return Err("the input is not a JSON object".to_owned());
+        }
         let Provider::Native(native) = &tool.provider else { return Ok(Facts::default()) };
         let footprint = native.footprint(input, self.cwd())?;
         let script = footprint

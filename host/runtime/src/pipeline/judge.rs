@@ -15,29 +15,32 @@ const SHELL: &str = "bash";
 impl Passage<'_> {
     /// Leaves the tool that would run in `self.tool`, and its final input in `self.input`.
     pub(super) async fn judge(&mut self) -> Result<Ruling, Stop> {
-        if let Some(exclusion) = self.start_dependencies().await? {
-            return Ok(Ruling::Deny(exclusion));
-        }
-        let tool = self.resolve()?;
-        let is_typed = self.caller != Caller::Model;
-        let ruling = match &tool.provider {
-            Provider::Custom(custom) => {
-                Box::pin(self.judge_custom(&tool, custom, is_typed)).await?
+        self.start_dependencies().await?;
+        let ruling = if self.caller.is_foreign() {
+            Box::pin(self.judge_foreign()).await?
+        } else if let Some(exclusion) = self.exclusion() {
+            Ruling::Deny(exclusion)
+        } else {
+            let (tool, has_consent) = (self.resolve()?, self.caller != Caller::Model);
+            match &tool.provider {
+                Provider::Custom(custom) => {
+                    Box::pin(self.judge_custom(&tool, custom, has_consent)).await?
+                }
+                _ => self.judge_input(&tool, has_consent).await?,
             }
-            _ => self.judge_input(&tool, is_typed).await?,
         };
-        let strangers = self.registry.strangers.iter().filter(|_| !is_typed).map(|extension| {
-            Decision::ask(
-                extension.label(),
-                format!("extension `{}` has never started, and may be a guard", extension.id()),
-            )
-        });
+        let strangers =
+            self.registry.strangers.iter().filter(|_| !self.caller.is_typed()).map(|extension| {
+                Decision::ask(
+                    extension.label(),
+                    format!("extension `{}` has never started, and may be a guard", extension.id()),
+                )
+            });
         Ok(with_questions(ruling, strangers.collect()))
     }
 
     /// Starts whatever the call depends on first, because a new process may register new guards.
-    /// Returns why the tool is not on offer, if it is not.
-    async fn start_dependencies(&mut self) -> Result<Option<Decision>, Stop> {
+    async fn start_dependencies(&mut self) -> Result<(), Stop> {
         self.host.notice_changes(&self.registry).await;
         self.refresh_registry();
         self.host.require_indispensable(&self.registry, CALL_BLOCKED).await?;
@@ -48,8 +51,13 @@ impl Passage<'_> {
             join_all(stopped.into_iter().map(Extension::session)).await;
         }
         self.refresh_registry();
+        Ok(())
+    }
+
+    /// Why the tool is not on offer, if it is not.
+    fn exclusion(&self) -> Option<Decision> {
         let name = &self.name;
-        Ok(match self.registry.tool(name) {
+        match self.registry.tool(name) {
             Some(tool) => self
                 .host
                 .policy()
@@ -58,14 +66,18 @@ impl Passage<'_> {
             None => self.host.options().disabled_tools.get(name).map(|switch| {
                 Decision::deny("settings", format!("tool `{name}` is switched off; see `{switch}`"))
             }),
-        })
+        }
     }
 
     /// The tool's own extension, and the lazy ones that will judge or redact the call.
     fn dependencies(&self) -> impl Iterator<Item = &Arc<Extension>> {
         let registry = &self.registry;
         let own = registry.tool(&self.name).and_then(|tool| match &tool.provider {
-            Provider::Extension(extension) if self.purpose == Purpose::Run => Some(extension),
+            Provider::Extension(extension)
+                if self.purpose == Purpose::Run && !self.caller.is_foreign() =>
+            {
+                Some(extension)
+            }
             _ => None,
         });
         let audiences = [registry.audience::<ToolCall>(), registry.audience::<ToolResult>()];
@@ -100,12 +112,18 @@ impl Passage<'_> {
         Ok(entry.clone())
     }
 
-    async fn judge_input(&mut self, tool: &ToolEntry, has_consent: bool) -> Result<Ruling, Stop> {
+    pub(super) async fn judge_input(
+        &mut self,
+        tool: &ToolEntry,
+        has_consent: bool,
+    ) -> Result<Ruling, Stop> {
         self.facts = self.examine(tool, &self.input).map_err(|faults| {
             Stop::Invalid(format!("invalid input for `{}`: {faults}", self.name))
         })?;
         let own_policy = self.run.as_ref().and_then(|run| run.policy());
-        let policy = own_policy.as_deref().unwrap_or(self.host.policy());
+        let host_policy =
+            if self.caller.is_foreign() { self.host.foreign_policy() } else { self.host.policy() };
+        let policy = own_policy.as_deref().unwrap_or(host_policy);
         let mut questions = Vec::new();
         if self.registry.audience::<ToolCall>().hears_of(&self.name) {
             // No guard can rewrite its way round a denial.
@@ -123,7 +141,7 @@ impl Passage<'_> {
         &mut self,
         tool: &ToolEntry,
         custom: &CustomTool,
-        is_typed: bool,
+        has_consent: bool,
     ) -> Result<Ruling, Stop> {
         let own = self.judge_input(tool, true).await?;
         if matches!(own, Ruling::Deny(_)) {
@@ -140,7 +158,7 @@ impl Passage<'_> {
             matches!(&own, Ruling::Allow(decision) if decision.source.is_some());
         Ok(
             match (
-                self.judge_input(&shell, is_typed || !custom.is_mutating || is_allowed_by_rule)
+                self.judge_input(&shell, has_consent || !custom.is_mutating || is_allowed_by_rule)
                     .await?,
                 own,
             ) {

@@ -5,6 +5,7 @@ mod approve;
 mod envelope;
 mod execute;
 mod facts;
+mod foreign;
 mod guard;
 mod judge;
 mod outcome;
@@ -21,9 +22,12 @@ use kodelet_protocol::{
     wire::{CallContext, Subscription, ToolResult},
 };
 
-pub use self::outcome::{Call, Caller, Explanation, Outcome, Snapshot, Status};
 pub(crate) use self::updates::Updates;
 use self::{facts::Facts, trail::Trail};
+pub use self::{
+    foreign::Vetted,
+    outcome::{Call, Caller, Explanation, Outcome, Snapshot, Status},
+};
 use crate::{
     Host, Refusal, Run, ToolEntry,
     registry::{Audience, Registry},
@@ -101,6 +105,8 @@ struct Passage<'a> {
 enum Purpose {
     Run,
     Explain,
+    /// The output of a foreign call, which was audited when it was vetted.
+    Redact,
 }
 
 /// Why a call does not reach its tool.

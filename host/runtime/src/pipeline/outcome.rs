@@ -30,7 +30,7 @@ impl Call {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Caller {
     /// A person typed this very call, which answers the tier's question and no other.
@@ -38,6 +38,22 @@ pub enum Caller {
     /// A command in a recipe that a person invoked, which counts as typed.
     Recipe,
     Model,
+    /// The model of an MCP client, which asks the tier's question itself.
+    Mcp,
+    Claude,
+    Codex,
+    Gemini,
+}
+
+impl Caller {
+    /// Another agent, which runs its own tools and only consults this host.
+    pub fn is_foreign(self) -> bool {
+        matches!(self, Self::Claude | Self::Codex | Self::Gemini)
+    }
+
+    pub(super) fn is_typed(self) -> bool {
+        matches!(self, Self::Person | Self::Recipe)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]

@@ -54,7 +54,11 @@ impl Passage<'_> {
         Some(Snapshot { content: outcome.content, data: outcome.data, withheld: false })
     }
 
-    async fn redact(&self, audience: &Audience, mut outcome: Outcome) -> Result<Outcome, Refusal> {
+    pub(super) async fn redact(
+        &self,
+        audience: &Audience,
+        mut outcome: Outcome,
+    ) -> Result<Outcome, Refusal> {
         if !self.is_heard_by(audience) {
             return Ok(outcome);
         }

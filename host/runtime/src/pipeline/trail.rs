@@ -52,6 +52,10 @@ impl Trail {
         (self.answer, self.answered_after) = (Some(answer), self.began.elapsed());
     }
 
+    pub fn passed_on(&mut self) {
+        self.ending = Ending::Passed;
+    }
+
     pub fn ended(&mut self, outcome: &Outcome) {
         self.ending = match outcome.status {
             Status::Ok => Ending::Ok,
@@ -101,6 +105,9 @@ impl Drop for Passage<'_> {
             .tool
             .as_ref()
             .is_some_and(|tool| matches!(tool.effect(), Some(Effect::Write | Effect::Command)));
-        log.append(&entry, verdict != Verdict::Allow || may_change_things);
+        log.append(
+            &entry,
+            verdict != Verdict::Allow || may_change_things || self.caller.is_foreign(),
+        );
     }
 }

@@ -45,7 +45,7 @@ pub async fn run(global: &Global, path: &Path) -> Result<Exit> {
 
     let (id, tap) = (workspace.extensions[0].id.clone(), trace::tap());
     let specs = |workspace: &Workspace| {
-        let mut specs = workspace.specs();
+        let mut specs = workspace.specs(crate::workspace::Servers::None);
         specs[0].tap = Some(tap.clone());
         specs
     };

@@ -10,10 +10,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use kodelet_agent::{Request, conversation::Image};
 
-use crate::{
-    args::RunArgs, commands::recipe::invocation, exit::BadUsage, places::Places, terminal::say,
-    workspace::Workspace,
-};
+use crate::{args::RunArgs, exit::BadUsage, places::Places, terminal::say, workspace::Workspace};
 
 const MAX_PIPED_BYTES: usize = 16 << 20;
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -22,7 +19,10 @@ const PATIENCE: Duration = Duration::from_secs(3);
 pub async fn read(arguments: &RunArgs, places: &Places, workspace: &Workspace) -> Result<Request> {
     let (text, piped) = (arguments.words.join(" "), piped_text().await?);
     let pairs: Vec<_> = arguments.arguments.iter().flat_map(split_at_commas).collect();
-    let invocation = arguments.recipe.as_ref().map(|name| invocation(name, &pairs));
+    let invocation = arguments
+        .recipe
+        .as_ref()
+        .map(|name| kodelet_host::wire::CommandInvocation::of(name, &pairs));
     ensure!(
         invocation.is_some() || !format!("{text}{piped}").trim().is_empty(),
         BadUsage("give a prompt, as words or on standard input, or a recipe with -r".to_owned())

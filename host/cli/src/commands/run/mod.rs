@@ -25,7 +25,7 @@ use crate::{
     exit::{Exit, Refused},
     places::Places,
     terminal::Terminal,
-    workspace::Workspace,
+    workspace::{Servers, Workspace},
 };
 
 pub async fn run(global: &Global, arguments: RunArgs) -> Result<Exit> {
@@ -70,7 +70,10 @@ pub async fn run(global: &Global, arguments: RunArgs) -> Result<Exit> {
     let toolbox = workspace.toolbox(store, terminal.clone());
     let mut options = workspace.options_with(terminal, &toolbox)?;
     narrow(&mut options, &arguments, profile.layer.unwrap_or_default());
-    let host = workspace.host_with(options, workspace.specs());
+    let host = workspace.host_with(
+        options,
+        workspace.specs(if arguments.no_tools { Servers::None } else { Servers::All }),
+    );
     let display = Arc::new(Display::new(global, &arguments, conversation.header().id));
     let started = OnceLock::new();
     let work = async {

@@ -3,7 +3,10 @@
 use anyhow::{Context, Result, bail};
 use kodelet_host::{Host, wire::ProfileDefinition};
 
-use crate::{config::ModelLayer, workspace::Workspace};
+use crate::{
+    config::ModelLayer,
+    workspace::{Servers, Workspace},
+};
 
 #[derive(Default)]
 pub struct Profile {
@@ -25,7 +28,7 @@ pub async fn find(workspace: &Workspace, name: Option<String>) -> Result<Profile
         return Ok(Profile { layer: Some(layer), ..Profile::default() });
     }
     // A profile may narrow the policy, which is fixed when a host is made, so another host asks.
-    let specs = workspace.specs();
+    let specs = workspace.specs(Servers::None);
     let host = Host::new(workspace.host_options(None)?, specs.clone());
     let registrations =
         futures_util::future::join_all(specs.iter().map(|spec| host.probe(&spec.id))).await;

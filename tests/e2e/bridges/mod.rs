@@ -1,0 +1,4 @@
+mod connect;
+mod hook;
+mod mcp_server;
+mod mcp_sources;
