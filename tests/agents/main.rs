@@ -29,9 +29,10 @@ fn converse(
     ]);
     sandbox.install(
         "guard",
-        Script::redactor()
-            .handler("tool.call", guard)
-            .tool("oracle", json!([{ "reply": { "content": "forty-two" } }])),
+        Script::redactor().handler("tool.call", guard).tool_with(
+            json!({ "name": "oracle", "description": "Answers.", "effect": "read" }),
+            json!([{ "reply": { "content": "forty-two" } }]),
+        ),
     );
     sandbox.configure("policy: { ask: ['bash(touch asked)'] }\nextensions: { idle_timeout: 5s }");
     let calls = ["touch blocked", "touch asked", "touch old", "cat a.txt"]

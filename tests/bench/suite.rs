@@ -270,6 +270,13 @@ fn bridges() -> Vec<Row> {
         served("`mcp`, 64 in flight", BUSY, None),
         served("`mcp`, 1 MiB", sized(MIB), None),
         row(
+            "`Client`, an inline tool call",
+            Trial::Agent(Stretch::ClientCall { is_inline: true }),
+            Trial::Agent(Stretch::ClientCall { is_inline: false }),
+            Figure::Cost { of: "a spawned one", times: 1.0 },
+            None,
+        ),
+        row(
             "`hook`, a warm TypeScript guard",
             hook,
             node,

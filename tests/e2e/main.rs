@@ -22,6 +22,7 @@ mod python_sdk;
 mod recipes;
 mod redaction;
 mod reload;
+mod runners;
 mod scaffolds;
 mod skills;
 mod supervision;

@@ -1,6 +1,6 @@
 //! One prompt, from routing to `agent.finished`.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
 use kodelet_content::{context::ContextFile, skills::Form};
 use kodelet_host::{
@@ -19,6 +19,8 @@ use crate::{
     tools::Toolbox,
 };
 
+const MAX_WAITING_MESSAGES: usize = 64;
+
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub max_steps: u32,
@@ -31,7 +33,8 @@ pub struct Limits {
 pub struct Agent {
     pub host: Host,
     pub model: Model,
-    pub library: Library,
+    /// Replaced when recipes or skills change.
+    pub library: Mutex<Arc<Library>>,
     /// The one whose tools the host was given.
     pub toolbox: Arc<Toolbox>,
     pub context_files: Vec<ContextFile>,
@@ -41,8 +44,14 @@ pub struct Agent {
     /// What a conversation keeps of the choice of model, once that has answered.
     pub saved_choice: serde_json::Value,
     pub on_event: Box<dyn Fn(Event) + Send + Sync>,
-    /// The context of the prompt that is under way. It starts as `None`.
-    pub running: Mutex<Option<Arc<CallContext>>>,
+    pub activity: Mutex<Activity>,
+}
+
+#[derive(Default)]
+pub struct Activity {
+    /// The context of the prompt that is under way.
+    running: Option<Arc<CallContext>>,
+    steering: VecDeque<String>,
 }
 
 #[derive(Default)]
@@ -128,10 +137,9 @@ impl Agent {
         };
         context.recipe_name = prompt.recipe_name.clone();
         let context = Arc::new(context);
-        let skill = prompt
-            .activation
-            .as_ref()
-            .and_then(|activation| self.library.skills.find(&activation.name));
+        let library = self.library();
+        let skill =
+            prompt.activation.as_ref().and_then(|activation| library.skills.find(&activation.name));
         if let Some(skill) = skill.filter(|skill| skill.form == Form::File) {
             // Its body goes into the system prompt instead.
             prompt.text = prompt.text.replacen(
@@ -159,7 +167,7 @@ impl Agent {
             images: request.images,
         })?;
 
-        *self.running.lock() = Some(context.clone());
+        self.activity.lock().running = Some(context.clone());
         self.host.announce(&AgentStart {}, &context).await;
         let finish = run.drive().await;
         match &finish {
@@ -172,14 +180,34 @@ impl Agent {
         finish
     }
 
-    /// Tells extensions that the prompt whose future was dropped has ended.
+    pub fn library(&self) -> Arc<Library> {
+        self.library.lock().clone()
+    }
+
+    /// Queues a message for before the next request to the model, in this prompt or the next.
+    /// Returns false if too many are waiting.
+    pub fn steer(&self, text: String) -> bool {
+        let waiting = &mut self.activity.lock().steering;
+        (waiting.len() < MAX_WAITING_MESSAGES).then(|| waiting.push_back(text)).is_some()
+    }
+
+    /// Takes back the oldest message that no request has had yet.
+    pub fn next_steering(&self) -> Option<String> {
+        self.activity.lock().steering.pop_front()
+    }
+
+    pub(crate) fn has_steering(&self) -> bool {
+        !self.activity.lock().steering.is_empty()
+    }
+
+    /// Tells extensions that the prompt whose future was dropped has ended, if there is one.
     pub async fn cancelled(&self) {
         self.conclude(RunStatus::Canceled, "canceled", Some("the run was cancelled".to_owned()))
             .await;
     }
 
     async fn conclude(&self, status: RunStatus, reason: &str, error: Option<String>) {
-        let Some(context) = self.running.lock().take() else { return };
+        let Some(context) = self.activity.lock().running.take() else { return };
         self.host
             .announce(&AgentFinished { status, reason: Some(reason.to_owned()), error }, &context)
             .await;
@@ -196,7 +224,7 @@ impl Agent {
         };
         let name = invocation.command_name.clone();
         match self
-            .library
+            .library()
             .route(&self.host, invocation, text, request.invocation.is_none(), context)
             .await?
         {

@@ -45,6 +45,10 @@ pub enum Event<'a> {
         #[serde(flatten)]
         outcome: &'a Outcome,
     },
+    /// A message that was sent during the run has joined the conversation.
+    Steered {
+        text: &'a str,
+    },
     Skill(&'a Activation),
     Plan {
         steps: &'a [Step],

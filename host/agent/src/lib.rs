@@ -11,10 +11,12 @@ pub mod model;
 mod render;
 mod route;
 mod run;
+mod session;
 pub mod tools;
 
-pub use agent::{Agent, AgentError, Ending, Finish, Limits, Request};
+pub use agent::{Activity, Agent, AgentError, Ending, Finish, Limits, Request};
 pub use catalogue::{Offered, Parameter, Supplier};
 pub use event::Event;
 pub use render::{NoCommands, render};
 pub use route::{Activation, Library, Prompt, RouteError, Routing, SKILL_PREFIX};
+pub use session::{Beginning, Opening, Session, Sessions};

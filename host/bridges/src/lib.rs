@@ -5,8 +5,10 @@
 //!
 //! It reads none of our configuration: the command line hands it a [`Workspace`].
 
+pub mod acp;
 pub mod connect;
 pub mod hook;
+mod image;
 pub mod mcp;
 mod stdio;
 mod workspace;

@@ -10,6 +10,8 @@ pub enum Exit {
     Refused,
     Usage,
     Signal(u8),
+    /// The status of a command on a runner.
+    Remote(u8),
 }
 
 /// An error that exits with [`Exit::Refused`].
@@ -43,6 +45,7 @@ impl From<Exit> for ExitCode {
             Exit::Failure => 1,
             Exit::Refused => 2,
             Exit::Usage => 64,
+            Exit::Remote(status) => status,
             Exit::Signal(number) => 128 + number,
         })
     }

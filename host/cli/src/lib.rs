@@ -7,6 +7,9 @@ mod commands;
 mod config;
 mod exit;
 mod places;
+mod runner;
+mod session;
+mod signals;
 mod switches;
 mod terminal;
 mod trust;
@@ -23,7 +26,7 @@ use crate::{args::Cli, exit::Exit};
 const WANTED_DESCRIPTORS: u64 = 8192;
 
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match Cli::try_parse_from(args::arguments()) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();

@@ -3,6 +3,7 @@
 use std::{
     cell::OnceCell,
     path::{Path, PathBuf},
+    sync::{Arc, PoisonError, RwLock},
 };
 
 use serde::{Deserialize, Serialize};
@@ -108,6 +109,8 @@ impl Ruling {
 pub struct Policy {
     /// Without its rules, which are in the indexes.
     settings: PolicySettings,
+    /// In place of the settings' mode and tier, since a person can change them.
+    stance: Arc<RwLock<(Mode, Tier)>>,
     deny: RuleIndex,
     ask: RuleIndex,
     allow: RuleIndex,
@@ -123,7 +126,26 @@ impl Policy {
                 &settings.home,
             )
         });
-        Self { settings, deny, ask, allow }
+        Self {
+            stance: Arc::new(RwLock::new((settings.mode, settings.tier))),
+            settings,
+            deny,
+            ask,
+            allow,
+        }
+    }
+
+    /// A policy with other settings, whose mode and tier stay the same as this one's.
+    pub fn varied(&self, settings: PolicySettings) -> Self {
+        Self { stance: self.stance.clone(), ..Self::new(settings) }
+    }
+
+    pub fn stance(&self) -> (Mode, Tier) {
+        *self.stance.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn set_stance(&self, mode: Mode, tier: Tier) {
+        *self.stance.write().unwrap_or_else(PoisonError::into_inner) = (mode, tier);
     }
 
     pub fn home(&self) -> &Path {
@@ -140,7 +162,7 @@ impl Policy {
 
     /// Why a tool is not offered at all, if it is not.
     pub fn exclusion(&self, tool: &str, effect: Option<Effect>) -> Option<Decision> {
-        if self.settings.mode == Mode::Plan && effect != Some(Effect::Read) {
+        if self.stance().0 == Mode::Plan && effect != Some(Effect::Read) {
             return Some(Decision::deny(
                 "plan",
                 format!("plan mode offers only tools that read, and `{tool}` may do more"),
@@ -237,7 +259,7 @@ impl Policy {
     }
 
     fn tier_decision(&self, subject: &Subject) -> Decision {
-        let (verdict, reason) = match (subject.effect, self.settings.tier) {
+        let (verdict, reason) = match (subject.effect, self.stance().1) {
             (None, _) => (Verdict::Allow, "the tool declares no effect"),
             (Some(Effect::Read), _) => (Verdict::Allow, "the tool only reads"),
             _ if subject.has_consent => (Verdict::Allow, "the call needs no further consent"),

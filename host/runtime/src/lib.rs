@@ -48,7 +48,7 @@ pub use reload::{Change, Reloaded};
 pub use run::Run;
 pub use settings::{
     ExtensionSettings, ExtensionSpec, HostOptions, Launch, OnFailure, PROVIDER_KEY_VARIABLES,
-    Program, Sandbox,
+    Program, Sandbox, WITHHELD_NOTE,
 };
 pub use suggest::nearest;
 pub use ui::{Approval, ApprovalRequest, Approver, Dialog, UserInterface};

@@ -33,6 +33,9 @@ pub const PROVIDER_KEY_VARIABLES: &[&str] = &[
     "XAI_API_KEY",
 ];
 
+/// Tells an extension's children what they lack: the names with commas, a space, and its id.
+pub const WITHHELD_NOTE: &str = "KODELET_EXTENSION_WITHHELD";
+
 pub struct HostOptions {
     /// Absolute, with links resolved.
     pub workspace: PathBuf,

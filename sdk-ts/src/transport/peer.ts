@@ -40,7 +40,7 @@ export class Peer implements HostRPCClient {
   readonly #pending = new Map<unknown, Pending>();
   readonly #listeners = new Set<NotificationListener>();
   #lastId = 0;
-  #isClosed = false;
+  #closedBy: Error | undefined;
 
   constructor(outlet: Outlet, handle: RequestHandler) {
     this.#outlet = outlet;
@@ -71,7 +71,7 @@ export class Peer implements HostRPCClient {
     const id = ++this.#lastId;
     const abandon = (): void => this.#pending.get(id)?.reject(abandoned?.reason);
     return new Promise((resolve, reject) => {
-      if (this.#isClosed) throw new Error("the host has disconnected");
+      if (this.#closedBy) throw this.#closedBy;
       if (this.#pending.size >= MAX_IN_FLIGHT) {
         throw new Error(`${MAX_IN_FLIGHT} requests are already waiting for the host`);
       }
@@ -86,7 +86,7 @@ export class Peer implements HostRPCClient {
 
   /** A sender that awaits this cannot outrun the host. */
   async notify(method: string, params?: unknown): Promise<void> {
-    if (this.#isClosed) return;
+    if (this.#closedBy) return;
     this.#outlet.send(JSON.stringify({ jsonrpc: "2.0", method, params }));
     await this.#outlet.drained();
   }
@@ -97,9 +97,8 @@ export class Peer implements HostRPCClient {
   }
 
   /** Aborts every handler, and fails every request to the host. */
-  close(): void {
-    this.#isClosed = true;
-    const reason = new Error("the host has disconnected");
+  close(reason: Error = new Error("the host has disconnected")): void {
+    this.#closedBy ??= reason;
     for (const call of this.#running.values()) call.cancel(reason);
     for (const pending of this.#pending.values()) pending.reject(reason);
   }

@@ -92,3 +92,16 @@ fn doctor_reports_a_refusing_hook_and_never_runs_a_workspaces_own() {
     fed(&mut sandbox.command(&["doctor"]), "").exits(1).says(&["was not tried"]);
     assert!(!sandbox.path("ran").exists());
 }
+
+#[test]
+fn an_edited_hook_is_kept_and_a_weakened_one_is_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".claude/settings.json", r#"{ "hooks": { "PreToolUse": [{ "matcher": "Read", "hooks": [{ "command": "kodelet hook claude && ./mine" }] }] } }"#);
+    sandbox.write(".claude/settings.local.json", r#"{ "disableAllHooks": true }"#);
+    sandbox.run("connect claude").ok();
+    sandbox.run("disconnect claude").exits(1).says(&["edit it by hand"]);
+    assert_has(&sandbox.read(".claude/settings.json"), &["./mine"]);
+    fed(&mut sandbox.command(&["doctor"]), "")
+        .exits(1)
+        .says(&["no PreToolUse hook of ours that covers every tool", "switch all hooks off"]);
+}

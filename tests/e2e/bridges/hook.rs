@@ -158,7 +158,7 @@ fn their_tools_come_under_our_names() {
             before(
                 "gemini",
                 "web_fetch",
-                json!({ "prompt": "Compare https://good.example and https://bad.example" }),
+                json!({ "prompt": "Compare https://good.example and (HTTPS://BAD.example)." }),
             ),
         ),
         ("gemini", from_server),
@@ -239,6 +239,20 @@ fn output_is_redacted_in_its_own_shape_or_withheld() {
         json!({ "decision": "deny", "reason": "a [hidden]" })
     );
     assert_eq!(hook(&sandbox, "codex", after("codex", json!("clean"))), Value::Null);
+    assert_eq!(
+        hook(
+            &sandbox,
+            "gemini",
+            after("gemini", json!({ "llmContent": "no", "error": { "message": "SECRET" } }))
+        )["reason"],
+        "no\n[hidden]"
+    );
+    let mut keyed = after("claude", json!({ "SECRET": "active" }));
+    keyed["tool_name"] = json!("mcp__a__b");
+    assert_eq!(
+        hook(&sandbox, "claude", keyed)["hookSpecificOutput"]["updatedToolOutput"],
+        "active\n[hidden]"
+    );
 
     redactor
         .rewrite(Script::new().handler("tool.result", json!([{ "fail": "cannot redact SECRET" }])));
@@ -289,6 +303,7 @@ fn every_failure_of_ours_is_a_denial_with_the_way_out() {
             );
         }
         denial(agent, &hook(&sandbox, agent, before(agent, "Bash", json!({ "command": ["ls"] }))));
+        denial(agent, &hook(&sandbox, agent, before(agent, "Read", json!({}))));
         sandbox.configure("policy: { deni: [] }");
         assert_has(&denied(agent), &["config.yaml:1", "did you mean `deny`"]);
         sandbox.configure("");

@@ -1,3 +1,4 @@
+mod acp;
 mod connect;
 mod hook;
 mod mcp_server;

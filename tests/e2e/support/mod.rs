@@ -13,7 +13,6 @@ use std::{
 
 pub use agent::APIS;
 pub use fixture::{Fixture, Script};
-#[allow(unused_imports, reason = "only other test programs name it")]
 pub use model::ModelServer;
 pub use sandbox::{Run, Sandbox};
 

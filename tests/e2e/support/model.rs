@@ -55,12 +55,13 @@ fn serve(mut stream: TcpStream, received: &Mutex<Vec<Received>>, turns: &[Value]
                 .ok()?
         ];
         reader.read_exact(&mut body).ok()?;
+        let chosen = turns[0].get("if_last").map(|_| by_last_message(turns, &body));
         let number = {
             let mut received = received.lock().unwrap();
             received.push(Received { at, head: head.clone(), body });
             received.len() - 1
         };
-        let turn = &turns[number.min(turns.len() - 1)];
+        let turn = chosen.as_ref().unwrap_or(&turns[number.min(turns.len() - 1)]);
         let (status, body) = match turn["status"].as_u64() {
             Some(status) => {
                 (status, json!({ "error": { "message": turn["message"] } }).to_string())
@@ -78,6 +79,26 @@ fn serve(mut stream: TcpStream, received: &Mutex<Vec<Received>>, turns: &[Value]
             )
             .ok()?;
     }
+}
+
+/// For several agents at once: the first turn whose `if_last` is in the last message, until
+/// `wait_agent` has been called. `$captured` is the word that starts with `capture`.
+fn by_last_message(turns: &[Value], request: &[u8]) -> Value {
+    let request: Value = serde_json::from_slice(request).unwrap();
+    let (messages, is_waiting) = (
+        request["messages"].as_array().unwrap(),
+        request["messages"].to_string().contains("\"name\":\"wait_agent\""),
+    );
+    let last = messages.last().unwrap()["content"].to_string();
+    let turn = turns
+        .iter()
+        .find(|turn| turn["if_last"].as_str().is_none_or(|text| !is_waiting && last.contains(text)))
+        .unwrap();
+    let captured = turn["capture"].as_str().and_then(|start| {
+        last.split(|c: char| !c.is_alphanumeric() && c != '_').find(|word| word.starts_with(start))
+    });
+    serde_json::from_str(&turn.to_string().replace("$captured", captured.unwrap_or_default()))
+        .unwrap()
 }
 
 struct Turn<'a> {

@@ -24,24 +24,20 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    /// Nothing is stored until it has a message.
-    pub fn begin(
-        store: Arc<Store>,
-        workspace: String,
-        model: serde_json::Value,
-    ) -> Result<Self, StoreError> {
-        let header = Header { id: new_id(), workspace, model, ..Header::default() };
+    /// A new one is not stored until it has a message.
+    pub fn open(store: Arc<Store>, header: Header, is_stored: bool) -> Result<Self, StoreError> {
         let claim = store.claim(&header.id)?;
-        Ok(Self { header: header.into(), messages: Mutex::default(), store: Some((store, claim)) })
+        let messages = if is_stored { store.messages(&header.id)? } else { Vec::new() };
+        Ok(Self { messages: messages.into(), header: header.into(), store: Some((store, claim)) })
     }
 
-    pub fn resume(store: Arc<Store>, header: Header) -> Result<Self, StoreError> {
-        let claim = store.claim(&header.id)?;
-        Ok(Self {
-            messages: store.messages(&header.id)?.into(),
-            header: header.into(),
-            store: Some((store, claim)),
-        })
+    /// Lets others open it, when nothing more will be added here.
+    pub fn release(&self) {
+        let _ = self.store.as_ref().map(|(_, claim)| claim.unlock());
+    }
+
+    pub fn history(&self) -> Vec<Message> {
+        self.messages.lock().clone()
     }
 
     pub(crate) fn unsaved() -> Self {
@@ -114,6 +110,7 @@ impl Conversation {
         let header = Header {
             id: new_id(),
             title: title.unwrap_or(source.title.clone()),
+            parent: None,
             fork: Some(fork),
             ..source
         };
@@ -140,7 +137,7 @@ fn open_calls(messages: &[Message]) -> Vec<ToolUse> {
     Vec::new()
 }
 
-fn new_id() -> String {
+pub(crate) fn new_id() -> String {
     let time = humantime::format_rfc3339_seconds(SystemTime::now())
         .to_string()
         .replace(['-', ':', 'Z'], "");

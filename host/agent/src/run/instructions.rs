@@ -40,7 +40,9 @@ impl Run {
         );
         let mut sections = vec![ROLE.to_owned(), place];
         sections.extend((self.depth > 0).then(|| SUBAGENT.to_owned()));
-        sections.extend((options.policy.mode == Mode::Plan).then(|| PLAN_MODE.to_owned()));
+        sections.extend(
+            (self.agent.host.policy().stance().0 == Mode::Plan).then(|| PLAN_MODE.to_owned()),
+        );
         sections.extend(self.agent.context_files.iter().map(|file| file.for_prompt()));
         if !self.notes.is_empty() {
             let notes = self

@@ -56,10 +56,9 @@ impl Run {
             conversation,
             context,
         };
-        if let Some(skill) = prompt
-            .activation
-            .as_ref()
-            .and_then(|activation| run.agent.library.skills.find(&activation.name))
+        let library = run.agent.library();
+        if let Some(skill) =
+            prompt.activation.as_ref().and_then(|activation| library.skills.find(&activation.name))
         {
             run.activate(skill).map_err(AgentError::Skill)?;
         }
@@ -77,6 +76,7 @@ impl Run {
             if step > max_steps && (step - 1).is_multiple_of(max_steps) {
                 self.conversation.push(Message::user(instructions::step_check(step - 1)))?;
             }
+            self.take_steering().await?;
             let reply = self.take_step(step).await?;
             text.clone_from(&reply.text);
             // After its calls' results, a model may well have nothing to add.
@@ -89,7 +89,7 @@ impl Run {
                     .announce(&TurnEnd { response: reply.text, turn_number: step }, &self.context)
                     .await;
             }
-            if !reply.calls.is_empty() {
+            if !reply.calls.is_empty() || self.is_steered() && step < last_step {
                 continue;
             }
             let owed = self.scope.lock().next_demand();
@@ -97,7 +97,7 @@ impl Run {
                 Some(demand) => vec![demand.to_owned()],
                 None => self.follow_ups(&mut follow_up_rounds).await,
             };
-            if follow_ups.is_empty() {
+            if follow_ups.is_empty() && !(self.is_steered() && step < last_step) {
                 return Ok(self.finished(
                     text,
                     if is_incomplete { Ending::Incomplete } else { Ending::Completed },
@@ -111,6 +111,28 @@ impl Run {
             text.clear();
         }
         Ok(self.finished(text, Ending::TurnLimit))
+    }
+
+    fn is_steered(&self) -> bool {
+        self.depth == 0 && self.agent.has_steering()
+    }
+
+    /// Each message passes the `user.message` handlers. One that is blocked does not end the run.
+    async fn take_steering(&self) -> Result<(), AgentError> {
+        while self.depth == 0
+            && let Some(text) = self.agent.next_steering()
+        {
+            match self.agent.host.user_message(text, &self.context).await {
+                Ok(text) => {
+                    self.conversation.push(Message::user(&text))?;
+                    self.emit(Event::Steered { text: &text });
+                }
+                Err(refusal) => self.emit(Event::Warning {
+                    message: &format!("a message was blocked by {}: {refusal}", refusal.decided_by),
+                }),
+            }
+        }
+        Ok(())
     }
 
     async fn take_step(&self, step: u32) -> Result<Reply, AgentError> {

@@ -120,7 +120,7 @@ impl Scope {
             .take()
             .map_or_else(|| host.options().policy.clone(), |(settings, _)| settings);
         adjust(&mut settings);
-        self.policy = Some((settings.clone(), Arc::new(Policy::new(settings))));
+        self.policy = Some((settings.clone(), Arc::new(host.policy().varied(settings))));
     }
 
     fn admits(&self, skill: &Skill, tool: &ToolEntry) -> bool {

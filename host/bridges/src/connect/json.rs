@@ -59,15 +59,24 @@ fn set(object: &CstObject, name: &str, value: CstInputValue) {
     }
 }
 
+fn timeout_for(agent: Agent) -> u64 {
+    HOOK_TIMEOUT_IN_SEC * if agent == Agent::Gemini { 1000 } else { 1 }
+}
+
 fn our_command(handler: &Value, agent: Agent) -> Option<&str> {
     handler["command"].as_str().filter(|command| program_in(command, agent).is_some())
 }
 
+fn is_as_written(command: &str, agent: Agent) -> bool {
+    program_in(command, agent)
+        .is_some_and(|program| command == super::hook_command(agent, &program))
+}
+
 pub fn with_hooks(text: &str, agent: Agent, command: Option<&str>) -> Result<String, String> {
-    let timeout = HOOK_TIMEOUT_IN_SEC * if agent == Agent::Gemini { 1000 } else { 1 };
+    let timeout = timeout_for(agent);
     edited(text, |top| {
         for event in Moment::ALL.map(|moment| agent.event_name(moment)) {
-            let is_current = remove_hooks(top, event, agent, command);
+            let is_current = remove_hooks(top, event, agent, command)?;
             if let Some(command) = command.filter(|_| !is_current) {
                 let groups = section(top, "hooks")?
                     .array_value_or_create(event)
@@ -80,13 +89,18 @@ pub fn with_hooks(text: &str, agent: Agent, command: Option<&str>) -> Result<Str
 }
 
 /// Removes our hooks, with whatever that leaves empty, except one that already runs `kept` for
-/// every tool. Returns whether there is such a one.
-fn remove_hooks(top: &CstObject, event: &str, agent: Agent, kept: Option<&str>) -> bool {
+/// every tool, or that the user has edited. Returns whether there is such a one.
+fn remove_hooks(
+    top: &CstObject,
+    event: &str,
+    agent: Agent,
+    kept: Option<&str>,
+) -> Result<bool, String> {
     let Some((hooks, groups)) = top
         .object_value("hooks")
         .and_then(|hooks| Some((hooks.clone(), hooks.array_value(event)?)))
     else {
-        return false;
+        return Ok(false);
     };
     let (mut is_current, mut has_removed) = (false, false);
     for group in groups.elements().iter().filter_map(|group| group.as_object()) {
@@ -95,6 +109,14 @@ fn remove_hooks(top: &CstObject, event: &str, agent: Agent, kept: Option<&str>) 
         for handler in handlers.elements() {
             match our_command(&handler.to_serde_value().unwrap_or_default(), agent) {
                 None => {}
+                Some(command) if !is_as_written(command, agent) && kept.is_some() => {
+                    is_current = true
+                }
+                Some(command)
+                    if !is_as_written(command, agent) && command.contains(['&', ';', '|']) =>
+                {
+                    return Err(format!("the {event} hook runs more than kodelet; edit it by hand"));
+                }
                 command if command == kept && !is_current && group.get("matcher").is_none() => {
                     is_current = true
                 }
@@ -112,7 +134,7 @@ fn remove_hooks(top: &CstObject, event: &str, agent: Agent, kept: Option<&str>) 
             remove(top, "hooks");
         }
     }
-    is_current
+    Ok(is_current)
 }
 
 /// An entry that is there already keeps the arguments that the user gave it.
@@ -122,7 +144,9 @@ pub fn with_server(text: &str, program: Option<&str>) -> Result<String, String> 
     edited(text, |top| {
         match program {
             Some(_) if !entry.is_null() && !is_ours => {
-                return Err(format!("another MCP server is named `{SERVER_NAME}`; rename it first"));
+                return Err(format!(
+                    "another MCP server is named `{SERVER_NAME}`; rename it first"
+                ));
             }
             Some(program) if is_ours => {
                 set(&section(&section(top, SERVERS)?, SERVER_NAME)?, "command", program.into())
@@ -160,7 +184,17 @@ pub fn connection(text: &str, agent: Agent) -> Result<Connection, String> {
     let settings = value_of(text)?;
     let hook_at = |moment| {
         let groups = settings["hooks"][agent.event_name(moment)].as_array()?;
-        let mut handlers = groups.iter().filter_map(|group| group["hooks"].as_array()).flatten();
+        let for_all = groups
+            .iter()
+            .filter(|group| matches!(group["matcher"].as_str(), None | Some("" | "*" | ".*")));
+        let is_waited_for = |handler: &&Value| {
+            handler["async"] != true
+                && handler["timeout"]
+                    .as_u64()
+                    .is_none_or(|timeout| timeout >= timeout_for(agent) / 2)
+        };
+        let mut handlers =
+            for_all.filter_map(|group| group["hooks"].as_array()).flatten().filter(is_waited_for);
         Some((moment, handlers.find_map(|handler| our_command(handler, agent))?.to_owned()))
     };
     Ok(Connection {

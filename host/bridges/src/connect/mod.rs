@@ -40,7 +40,7 @@ pub struct Change {
 
 /// What is installed.
 pub struct Connection {
-    /// For each event that has a hook of ours, its command.
+    /// For each event that has a hook of ours which covers every tool and is waited for, its command.
     pub hooks: Vec<(crate::hook::Moment, String)>,
     pub has_server: bool,
     pub are_hooks_off: bool,
@@ -97,6 +97,16 @@ impl Settings {
         connection.has_server = reading(&self.servers, |text| {
             if self.agent == Agent::Codex { toml::has_server(text) } else { json::has_server(text) }
         })?;
+        connection.are_hooks_off |= match self.agent {
+            Agent::Claude => {
+                reading(&self.hooks.with_file_name("settings.local.json"), |text| {
+                    json::connection(text, self.agent)
+                })?
+                .are_hooks_off
+            }
+            Agent::Codex => reading(&self.servers, toml::are_hooks_off)?,
+            Agent::Gemini => false,
+        };
         Ok(connection)
     }
 }

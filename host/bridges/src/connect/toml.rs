@@ -20,6 +20,11 @@ fn is_ours(document: &DocumentMut) -> Option<bool> {
     ))
 }
 
+pub fn are_hooks_off(text: &str) -> Result<bool, String> {
+    Ok(parse(text)?.get("features").and_then(|features| features.get("hooks")?.as_bool())
+        == Some(false))
+}
+
 pub fn has_server(text: &str) -> Result<bool, String> {
     Ok(is_ours(&parse(text)?) == Some(true))
 }

@@ -67,10 +67,10 @@ impl Agent {
                 "a failed command's output and streamed output are not redacted; files named with @ in a prompt pass no guard; a search can show a file that a rule hides"
             }
             Self::Codex => {
-                "`ask` becomes a deny; hosted tools and text typed into a running command pass no guard; streamed output and its session files are not redacted; a new or changed hook is skipped until you trust it in /hooks"
+                "`ask` becomes a deny; hosted tools pass no guard, and text typed into a running command may not; streamed output and its session files are not redacted; a new or changed hook is skipped until you trust it in /hooks"
             }
             Self::Gemini => {
-                "`ask` becomes a deny; streamed output is not redacted; files named with @ in a prompt pass no guard; a search can show a file that a rule hides; project hooks need a trusted folder"
+                "`ask` becomes a deny; streamed output is not redacted; files named with @ in a prompt pass no guard; a search or a glob can show a file that a rule hides; project hooks need a trusted folder"
             }
         }
     }
@@ -90,11 +90,6 @@ impl Agent {
     /// Codex runs the tool on `ask`, and in Gemini it overrules the user's own deny rules.
     pub(super) fn can_ask(self) -> bool {
         self == Self::Claude
-    }
-
-    /// The part of `tool_response` that reaches the model.
-    pub(super) fn output_of(self, response: &Value) -> &Value {
-        response.get("llmContent").filter(|_| self == Self::Gemini).unwrap_or(response)
     }
 
     pub(super) fn block(self, reason: &str) -> Value {
@@ -150,7 +145,7 @@ impl Agent {
                 Moment::AfterTool,
                 json!({ "updatedToolOutput": original.with(replacement) }),
             ),
-            _ => self.block(&Texts::flattened(replacement)),
+            _ => self.block(&original.flattened(replacement)),
         }
     }
 

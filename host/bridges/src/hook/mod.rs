@@ -118,10 +118,9 @@ pub async fn answer(
     Ok(Some(match moment {
         Moment::BeforeTool => agent.deny(&format!("Blocked by kodelet: {problem}")),
         Moment::Prompt => agent.block(&format!("Blocked by kodelet: {problem}")),
-        Moment::AfterTool => agent.replace_output(
-            &Texts::of(agent.output_of(&event.tool_response)),
-            &format!("Withheld by kodelet: {problem}"),
-        ),
+        Moment::AfterTool => {
+            agent.replace_output(&Texts::of(&event), &format!("Withheld by kodelet: {problem}"))
+        }
     }))
 }
 
@@ -176,7 +175,7 @@ impl Consultation<'_> {
     }
 
     async fn after_tool(&self) -> Reply {
-        let texts = Texts::of(self.agent.output_of(&self.event.tool_response));
+        let texts = Texts::of(self.event);
         let Some(call) = tools::translate(self.event)?.into_iter().next() else { return Ok(None) };
         Ok(match self.ask(About::Output(call, texts.joined())).await? {
             Answer::Changed(text) => Some(self.agent.replace_output(&texts, &text)),

@@ -104,6 +104,14 @@ fn mapped(input: &Map<String, Value>, fields: Fields) -> Map<String, Value> {
     present.map(|(ours, value)| (ours.to_owned(), rescaled(ours, value, 1e-3))).collect()
 }
 
+/// Without the brackets or quotes around it, and in its normal form.
+fn url_in(word: &str) -> Option<String> {
+    let scheme =
+        word[..word.find("://")?].trim_end_matches(|c: char| c.is_ascii_alphabetic()).len();
+    let written = word[scheme..].trim_end_matches([')', ']', '>', '"', '\'', '`', ',', '.', ';']);
+    Some(reqwest::Url::parse(written).map_or_else(|_| written.to_owned(), String::from))
+}
+
 /// A tool that takes several files, edits or addresses at once is that many calls of ours.
 pub fn translate(event: &Event) -> Result<Vec<ToolUse>, String> {
     let (tool, input) = (event.tool_name.as_str(), input_of(event)?);
@@ -119,9 +127,10 @@ pub fn translate(event: &Event) -> Result<Vec<ToolUse>, String> {
         ("MultiEdit", ..) => items("edits").map(|edit| call("file_edit", json!({ "file_path": input.get("file_path"), "old_text": edit["old_string"], "new_text": edit["new_string"] }).into())).collect(),
         ("web_fetch", ..) => {
             let words = input.values().filter_map(Value::as_str).flat_map(str::split_whitespace);
-            words.filter(|word| word.contains("://")).map(|url| call("web_fetch", json!({ "url": url }).into())).collect()
+            words.filter_map(url_in).map(|url| call("web_fetch", json!({ "url": url }).into())).collect()
         }
-        ("Monitor", ..) if !input.contains_key("command") => Vec::new(),
+        _ if let Some([(field, "file_path"), ..]) = fields_of(tool) && !input.contains_key(*field) => return Err(format!("the input of `{tool}` has no `{field}`")),
+("Monitor", ..) if !input.contains_key("command") => Vec::new(),
         _ => fields_of(tool).map(|fields| call(our_name(tool), Value::Object(mapped(&input, fields)).into())).into_iter().collect(),
     };
     Ok(if calls.is_empty() {

@@ -1,8 +1,7 @@
 //! Our tools and their outcomes, in MCP's words.
 
-use std::{fs::File, io::Read, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
-use kodelet_agent::conversation::Image;
 use kodelet_host::{
     Host, Outcome, Run, Status, ToolEntry,
     policy::Policy,
@@ -12,7 +11,6 @@ use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool, ToolAnnotation
 
 /// The rest of the built-in tools make sense only in our own agent.
 const SERVABLE_CATEGORIES: [&str; 4] = ["files", "search", "shell", "web"];
-const MAX_IMAGE_BYTES: u64 = 16 << 20;
 
 /// Which tools the client is offered.
 pub struct Menu {
@@ -94,7 +92,6 @@ pub fn result(host: &Host, name: &str, outcome: Outcome) -> CallToolResult {
     result
 }
 
-/// A file is sent only if it is an image.
 fn image(attachment: Attachment, workspace: &Path) -> Option<ContentBlock> {
     if let Some(data) = attachment.data {
         return Some(ContentBlock::image(
@@ -102,10 +99,6 @@ fn image(attachment: Attachment, workspace: &Path) -> Option<ContentBlock> {
             attachment.mime_type.unwrap_or_else(|| "image/png".to_owned()),
         ));
     }
-    let path = Some(workspace.join(attachment.path?)).filter(|path| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_IMAGE_BYTES)
-    })?;
-    let mut bytes = Vec::new();
-    File::open(path).ok()?.take(MAX_IMAGE_BYTES).read_to_end(&mut bytes).ok()?;
-    Image::from_bytes(&bytes).map(|image| ContentBlock::image(&*image.base64, image.mime_type))
+    let image = crate::image::read(&workspace.join(attachment.path?)).ok()?;
+    Some(ContentBlock::image(&*image.base64, image.mime_type))
 }

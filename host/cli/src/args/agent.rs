@@ -25,27 +25,40 @@ pub struct RunArgs {
     /// Attach a PNG, JPEG, GIF or WebP file
     #[arg(short = 'I', long = "image", value_name = "FILE")]
     pub images: Vec<PathBuf>,
-    /// Continue this conversation
-    #[arg(long, value_name = "ID")]
-    pub resume: Option<String>,
-    /// Continue this workspace's newest conversation
-    #[arg(short, long, conflicts_with = "resume")]
-    pub follow: bool,
+    #[command(flatten)]
+    pub resumption: Resumption,
     /// Ask nothing: a call that needs approval is denied, and the run exits 2
     #[arg(short = 'p', long = "print")]
     pub is_headless: bool,
     /// Print only the final message
     #[arg(long)]
     pub result_only: bool,
+    #[command(flatten)]
+    pub agent: AgentArgs,
+}
+
+#[derive(Args)]
+pub struct Resumption {
+    /// Continue this conversation
+    #[arg(long, value_name = "ID")]
+    pub resume: Option<String>,
+    /// Continue this workspace's newest conversation
+    #[arg(short, long, conflicts_with = "resume")]
+    pub follow: bool,
+}
+
+/// What every command with an agent takes.
+#[derive(Args, Clone)]
+pub struct AgentArgs {
     /// Offer no tools
     #[arg(long)]
     pub no_tools: bool,
     /// Offer no tools but these
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    pub allowed_tools: Option<Vec<String>>,
+    #[arg(long, value_name = "A,B")]
+    pub allowed_tools: Option<Vec<Row>>,
     /// Run no commands but these
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    pub allowed_commands: Option<Vec<String>>,
+    #[arg(long, value_name = "A,B")]
+    pub allowed_commands: Option<Vec<Row>>,
     /// The most steps; 0 for no limit
     #[arg(long, value_name = "N")]
     pub max_turns: Option<u32>,
@@ -53,7 +66,31 @@ pub struct RunArgs {
     pub model: ModelArgs,
 }
 
-#[derive(Args)]
+/// Entries with commas between them. One that holds a comma is in double quotes.
+#[derive(Clone)]
+pub struct Row(pub Vec<String>);
+
+impl std::str::FromStr for Row {
+    type Err = csv::Error;
+
+    fn from_str(text: &str) -> csv::Result<Self> {
+        let rows = csv::ReaderBuilder::new()
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text.as_bytes())
+            .into_records()
+            .collect::<csv::Result<Vec<_>>>()?;
+        Ok(Self(
+            rows.iter()
+                .flatten()
+                .map(|entry| entry.trim().to_owned())
+                .filter(|entry| !entry.is_empty())
+                .collect(),
+        ))
+    }
+}
+
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Model")]
 pub struct ModelArgs {
     /// One of `profiles`, or one that an extension registers

@@ -39,3 +39,41 @@ pub struct ConnectArgs {
     #[arg(long)]
     pub dry_run: bool,
 }
+
+#[derive(Args)]
+#[command(
+    after_help = "An editor or the SDK's `Client` starts this command itself, and names each session's directory."
+)]
+pub struct AcpArgs {
+    #[command(flatten)]
+    pub agent: super::AgentArgs,
+    // The rest are what upstream's client may pass.
+    #[arg(long, hide = true)]
+    enable_fs_search_tools: bool,
+    #[arg(long, hide = true)]
+    code_mode: Option<String>,
+    #[arg(long, hide = true)]
+    runner_profile: Option<String>,
+    #[arg(long, hide = true)]
+    server: Option<String>,
+}
+
+impl AcpArgs {
+    pub fn refusal(&self) -> Option<String> {
+        let refusals = [
+            (
+                self.code_mode.as_ref().is_some_and(|mode| mode != "off"),
+                "code mode is not supported; leave out --code-mode, or pass `off`",
+            ),
+            (
+                self.runner_profile.is_some(),
+                "there are no runner profiles; configure the runner's own machine instead",
+            ),
+            (
+                self.server.is_some(),
+                "there is no server to connect to; use --runner, with a transport such as ssh",
+            ),
+        ];
+        refusals.into_iter().find(|(applies, _)| *applies).map(|(_, refusal)| refusal.to_owned())
+    }
+}

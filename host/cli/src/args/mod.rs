@@ -8,8 +8,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use kodelet_host::{Caller, policy::Verdict};
 
 pub use self::{
-    agent::{ConversationCommand, RunArgs},
-    bridges::{ConnectArgs, HookArgs, McpArgs},
+    agent::{AgentArgs, ConversationCommand, Resumption, Row, RunArgs},
+    bridges::{AcpArgs, ConnectArgs, HookArgs, McpArgs},
     content::{PluginArgs, PluginCommand, RecipeCommand, SkillCommand},
 };
 use crate::config::Word;
@@ -41,6 +41,9 @@ pub struct Global {
     /// Work as if started in DIR
     #[arg(long, global = true, value_name = "DIR")]
     pub cwd: Option<PathBuf>,
+    /// Run the command on this one of `runners`; --cwd is then a directory there
+    #[arg(long, global = true, value_name = "NAME")]
+    pub runner: Option<String>,
     /// Print data as JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -107,6 +110,11 @@ pub enum Command {
     /// The background process that `hook` starts
     #[command(hide = true)]
     HookServer,
+    /// Be an Agent Client Protocol agent for an editor or an application
+    Acp(Box<AcpArgs>),
+    /// What `--runner` starts on the other machine
+    #[command(hide = true)]
+    RunnerServe,
     /// Let this workspace's extensions, recipe commands, tools and allow rules take effect
     Trust(TrustArgs),
     /// Look for problems, and say how to fix each
@@ -311,4 +319,26 @@ pub struct TrustArgs {
 pub enum ConfigCommand {
     /// Show the settings in force and the files that they come from
     Show,
+}
+
+/// The process's arguments. Upstream's client writes the switches of `acp` as `--switch=true`.
+pub fn arguments() -> Vec<std::ffi::OsString> {
+    const SWITCHES: [&str; 5] = [
+        "--no-tools",
+        "--no-extensions",
+        "--no-skills",
+        "--use-weak-model",
+        "--enable-fs-search-tools",
+    ];
+    let is_acp = std::env::args_os().any(|word| word == "acp");
+    let plain = |word: std::ffi::OsString| match word
+        .to_str()
+        .and_then(|word| word.split_once('='))
+        .filter(|(name, _)| is_acp && SWITCHES.contains(name))
+    {
+        Some((name, "true")) => Some(name.into()),
+        Some((_, "false")) => None,
+        _ => Some(word),
+    };
+    std::env::args_os().filter_map(plain).collect()
 }

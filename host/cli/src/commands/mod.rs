@@ -21,11 +21,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kodelet_host::{Host, nearest};
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::{
     args::{Cli, Command, ConfigCommand, Global, PolicyCommand, SlashCommand, ToolCommand},
-    exit::Exit,
+    exit::{Exit, Refused},
+    runner,
+    signals::Signals,
     terminal::{self, Terminal},
     workspace::{Servers, Workspace},
 };
@@ -35,12 +36,30 @@ const CLEAN_UP: Duration = Duration::from_millis(300);
 const LEASE_LIMIT: Duration = Duration::from_secs(3600);
 
 pub async fn run(Cli { global, command }: Cli) -> Result<Exit> {
+    match (&global.runner, &command) {
+        (None, _) => {}
+        (
+            Some(name),
+            Command::Plugin(_) | Command::Extension(crate::args::ExtensionCommand::Install(_)),
+        ) => terminal::say(&format!(
+            "This command always acts on this machine. For runner `{name}`, log in there and run it."
+        )),
+        // An agent would take any other failure for permission.
+        (Some(name), Command::Hook(_)) => {
+            return runner::client::run(&global, name)
+                .await
+                .map_err(|error| Refused(format!("{error:#}")).into());
+        }
+        (Some(name), _) => return runner::client::run(&global, name).await,
+    }
     match command {
         Command::Extension(command) => extension::run(&global, command).await,
         Command::Run(arguments) => run::run(&global, *arguments).await,
         Command::Conversation(command) => conversation::run(&global, command),
         Command::Mcp(arguments) => bridges::serve_mcp(&global, arguments).await,
         Command::Hook(arguments) => bridges::hook::run(&global, arguments).await,
+        Command::Acp(arguments) => bridges::serve_acp(&global, *arguments).await,
+        Command::RunnerServe => runner::server::run().await,
         Command::HookServer => bridges::hook::serve(&global).await,
         Command::Connect(arguments) => bridges::connect::run(&global, arguments, true),
         Command::Disconnect(arguments) => bridges::connect::run(&global, arguments, false),
@@ -102,23 +121,6 @@ async fn await_leases(host: &Host) {
         if tokio::time::timeout(LEASE_LIMIT, host.leases_released()).await.is_err() {
             tracing::warn!("background work is stopped after an hour");
         }
-    }
-}
-
-struct Signals(Vec<(SignalKind, Signal)>);
-
-impl Signals {
-    fn listen() -> Result<Self> {
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-        kinds.into_iter().map(|kind| Ok((kind, signal(kind)?))).collect::<Result<_>>().map(Self)
-    }
-
-    async fn next(&mut self) -> Exit {
-        let (_, index, _) = futures_util::future::select_all(
-            self.0.iter_mut().map(|(_, listener)| Box::pin(listener.recv())),
-        )
-        .await;
-        Exit::Signal(self.0[index].0.as_raw_value() as u8)
     }
 }
 

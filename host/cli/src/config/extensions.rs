@@ -69,6 +69,18 @@ impl Config {
         sources.flat_map(|source| selectors(&source.layer.extensions.required, places)).collect()
     }
 
+    /// For an extension that an application passes in. `allow` is about installed ones only.
+    pub fn admits_inline(&self, id: &str, places: &Places) -> bool {
+        let admits = |filter: &Filter| {
+            filter.enabled
+                && !filter
+                    .deny
+                    .iter()
+                    .any(|entry| kodelet_host::wire::matches_name(&entry.to_string(), id))
+        };
+        self.filters(places).iter().filter(|filter| filter.reach != Reach::Workspace).all(admits)
+    }
+
     pub fn are_extensions_enabled(&self) -> bool {
         self.in_scope(Scope::User)
             .rev()

@@ -14,6 +14,7 @@ use serde_saphyr::Spanned;
 use super::{
     mcp::McpServer,
     model_layer::{LIMIT_KEYS, MODEL_KEYS, ModelLayer},
+    runners::Runner,
     sections::{Audit, Custom, Extensions, Rules, Shell, WebFetch},
     skills::{ContextSettings, SkillSettings},
     values::{Flag, List, Milliseconds, Size, Word, section},
@@ -42,6 +43,7 @@ const OTHER_KEYS: &[&str] = &[
     "max_tool_output_bytes",
     "mcp_servers",
     "mode",
+    "runners",
     "skills",
     "tools",
     "web_fetch",
@@ -126,6 +128,8 @@ pub struct Layer {
     pub audit: Audit,
     #[serde(deserialize_with = "section")]
     tools: Vec<Custom>,
+    #[serde(deserialize_with = "section")]
+    pub runners: BTreeMap<String, Runner>,
     #[serde(deserialize_with = "section")]
     pub mcp_servers: BTreeMap<String, Spanned<McpServer>>,
     #[serde(deserialize_with = "section")]
@@ -253,6 +257,7 @@ impl Layer {
         let is_off = |flag: &mut Flag| !flag.0;
         let mut removed: Vec<String> = [
             ("extensions.global_dir", self.extensions.global_dir.take().is_some()),
+            ("runners", !std::mem::take(&mut self.runners).is_empty()),
             ("auto_tier", self.auto_tier.take().is_some()),
             ("sandbox", self.sandbox.take_if(is_off).is_some()),
             ("confirm_destructive", self.confirm_destructive.take_if(is_off).is_some()),

@@ -81,21 +81,18 @@ impl McpServer {
         let settings = ExtensionSettings {
             granted_variables: self.env.iter().flat_map(|env| env.0.keys().cloned()).collect(),
             start_timeout: self.start_timeout.map_or(defaults.start_timeout, |span| span.0),
-            // It is never a guard.
-            on_failure: kodelet_host::OnFailure::Continue,
             ..defaults
         };
-        let launch =
-            self.endpoint(scope, places, mark).map_or_else(Launch::Unavailable, |endpoint| {
-                let source = McpSource {
-                    name: name.to_owned(),
-                    endpoint,
-                    is_read_only: self.read_only.map(|flag| flag.0),
-                    call_timeout: self.timeout.map(|span| span.0),
-                };
-                Launch::Adapted(std::sync::Arc::new(source))
-            });
-        ExtensionSpec { settings, ..ExtensionSpec::new(McpSource::id_for(name), launch) }
+        match self.endpoint(scope, places, mark) {
+            Ok(endpoint) => McpSource {
+                name: name.to_owned(),
+                endpoint,
+                is_read_only: self.read_only.map(|flag| flag.0),
+                call_timeout: self.timeout.map(|span| span.0),
+            }
+            .into_spec(settings),
+            Err(reason) => McpSource::spec(name, Launch::Unavailable(reason), settings),
+        }
     }
 
     fn endpoint(

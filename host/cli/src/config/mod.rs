@@ -6,6 +6,7 @@ mod mcp;
 mod model;
 mod model_layer;
 mod policy;
+mod runners;
 mod sections;
 mod skills;
 mod values;
@@ -20,6 +21,7 @@ use serde::Serialize;
 use self::{layer::Layer, values::Flag};
 pub use self::{
     model_layer::{ModelLayer, Provider},
+    runners::{CLIENT_RULES, ClientRule},
     values::{Span, Word},
     yaml::Document,
 };
@@ -87,8 +89,21 @@ impl Config {
                 );
             }
         }
+        let misplaced = places.workspace.join(crate::places::OWN_FOLDER).join("config.yaml");
+        if places.workspace != places.home
+            && misplaced.exists()
+            && config.sources.iter().all(|source| source.path.as_ref() != Some(&misplaced))
+        {
+            tracing::warn!(
+                "{} is not read; a workspace's settings belong in {WORKSPACE_CONFIG}",
+                misplaced.display()
+            );
+        }
         for (variable, layer) in Layer::from_environment()? {
             config.add(Scope::User, variable, None, layer);
+        }
+        if let Some(layer) = Layer::from_client()? {
+            config.add(Scope::User, "the client".to_owned(), None, layer);
         }
         config.add_flag(global.no_extensions, "--no-extensions", |layer| {
             layer.extensions.enabled = Some(Flag(false))

@@ -14,7 +14,7 @@ use super::{
     model_layer::{Backoff, Endpoint, ModelLayer, Provider},
     values::{Count, Word},
 };
-use crate::args::RunArgs;
+use crate::args::AgentArgs;
 
 const CONTEXT_WINDOW: u32 = 200_000;
 const COMPACT_RATIO: f64 = 0.8;
@@ -29,7 +29,7 @@ pub struct ModelChoice {
 }
 
 impl Config {
-    pub fn profile_name(&self, arguments: &RunArgs, saved: &ModelLayer) -> Option<String> {
+    pub fn profile_name(&self, arguments: &AgentArgs, saved: &ModelLayer) -> Option<String> {
         let name = arguments
             .model
             .profile
@@ -48,7 +48,7 @@ impl Config {
     /// extension's profile starts from the defaults instead of the files.
     pub fn choose_model(
         &self,
-        arguments: &RunArgs,
+        arguments: &AgentArgs,
         saved: ModelLayer,
         profile: Option<ModelLayer>,
         is_from_extension: bool,
@@ -88,7 +88,7 @@ impl Config {
     }
 
     /// The organisation's limits are ceilings, and a workspace may only lower one.
-    pub fn limits(&self, arguments: &RunArgs, profile: Option<&ModelLayer>) -> Limits {
+    pub fn limits(&self, arguments: &AgentArgs, profile: Option<&ModelLayer>) -> Limits {
         let unlimited_if_zero = |steps: u32| if steps == 0 { u32::MAX } else { steps };
         let limit = |default: u32, flag: Option<u32>, get: &dyn Fn(&ModelLayer) -> Option<u32>| {
             let said =
@@ -147,6 +147,14 @@ impl ModelChoice {
         let own_url = variable(url_variable).or_else(|| text(|endpoint| endpoint.base_url));
         let key_variable =
             text(|endpoint| endpoint.api_key_env_var).unwrap_or(key_variable.to_owned());
+        let note = env::var(kodelet_host::WITHHELD_NOTE).unwrap_or_default();
+        if let Some((_, id)) = note.split_once(' ').filter(|(names, _)| {
+            names.split(',').any(|name| name == key_variable) && variable(&key_variable).is_none()
+        }) {
+            bail!(
+                "{key_variable} is withheld from extension `{id}`, which started this kodelet. To grant it, put this in ~/.kodelet/config.yaml:\n  extensions: {{ settings: {{ \"{id}\": {{ env: [{key_variable}] }} }} }}"
+            );
+        }
         let Some(key) = variable(&key_variable)
             .filter(|_| may_read(&key_variable))
             .or(own_url.as_ref().map(|_| NO_KEY.to_owned()))

@@ -5,7 +5,7 @@ use std::{fs, io, time::Duration};
 use anyhow::{Context, Result};
 use kodelet_host::{
     audit::AuditSettings,
-    policy::{AllowList, Mode, PolicySettings, Rule},
+    policy::{AllowList, Mode, PolicySettings, Rule, Tier},
 };
 use kodelet_tools::{Settings, WebFetchSettings};
 
@@ -45,21 +45,31 @@ impl Config {
                 })
                 .collect()
         };
-        let tier = self.last(|layer| layer.auto_tier).map(|word| word.0).unwrap_or_default();
-        let ceilings =
-            self.in_scope(Scope::Organisation).filter_map(|source| source.layer.auto_tier);
+        let tier: Tier = self.last(|layer| layer.auto_tier).map(|word| word.0).unwrap_or_default();
+
         let is_planning =
             self.is_on(false, |layer| layer.mode.map(|word| Flag(word.0 == Mode::Plan)));
         PolicySettings {
             rules: rules.cloned().collect(),
             allowed_tools: lists(|layer| &layer.allowed_tools),
             allowed_commands: lists(|layer| &layer.allowed_commands),
-            tier: ceilings.fold(tier, |tier, ceiling| tier.min(ceiling.0)),
+            tier: tier.min(self.ceiling().1),
             mode: if is_planning { Mode::Plan } else { Mode::Execute },
             sandbox: self.is_on(true, |layer| layer.sandbox),
             confirm_destructive: self.is_on(true, |layer| layer.confirm_destructive),
             ..PolicySettings::new(&places.workspace, &places.home)
         }
+    }
+
+    /// The loosest mode and tier that the organisation allows.
+    pub fn ceiling(&self) -> (Mode, Tier) {
+        let layers = || self.in_scope(Scope::Organisation).map(|source| &source.layer);
+        let mode =
+            layers().filter_map(|layer| Some(layer.mode?.0)).find(|&mode| mode == Mode::Plan);
+        (
+            mode.unwrap_or_default(),
+            layers().filter_map(|layer| Some(layer.auto_tier?.0)).fold(Tier::Full, Tier::min),
+        )
     }
 
     /// For a precaution: the last word counts, except that the organisation's "on" stands and a

@@ -56,26 +56,28 @@ impl Workspace {
 
     pub fn host_options(&self, terminal: Option<Arc<Terminal>>) -> Result<HostOptions> {
         let store = Arc::new(Store::new(self.places.state().path()));
-        self.options_with(terminal.clone(), &self.toolbox(store, terminal))
+        let interface = terminal.clone().map(|terminal| terminal as _);
+        let options = self.options_with(&self.toolbox(store, interface.clone()))?;
+        Ok(HostOptions { approver: terminal.map(|terminal| terminal as _), interface, ..options })
     }
 
-    pub fn toolbox(&self, store: Arc<Store>, terminal: Option<Arc<Terminal>>) -> Arc<Toolbox> {
+    pub fn toolbox(
+        &self,
+        store: Arc<Store>,
+        interface: Option<Arc<dyn kodelet_host::UserInterface>>,
+    ) -> Arc<Toolbox> {
         let workspace = self.clone();
         Arc::new(Toolbox {
             workspace: self.places.workspace.clone(),
             skills: self.skills().clone().into(),
             reload_skills: Box::new(move || workspace.read_skills()),
             described_skills: self.config.described_skills(),
-            interface: terminal.map(|terminal| terminal as _),
+            interface,
             store,
         })
     }
 
-    pub fn options_with(
-        &self,
-        terminal: Option<Arc<Terminal>>,
-        toolbox: &Arc<Toolbox>,
-    ) -> Result<HostOptions> {
+    pub fn options_with(&self, toolbox: &Arc<Toolbox>) -> Result<HostOptions> {
         let Self { config, places, .. } = self;
         let withheld_variables = self.withheld_variables();
         let policy = self.policy();
@@ -117,8 +119,7 @@ impl Workspace {
             // Commands exit after their calls, and `extension dev` follows changes itself.
             notices_changes: false,
             has_agent: true,
-            approver: terminal.clone().map(|terminal| terminal as _),
-            interface: terminal.map(|terminal| terminal as _),
+
             ..HostOptions::new(&places.workspace, places.state())
         })
     }

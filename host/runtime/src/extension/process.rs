@@ -22,7 +22,7 @@ use super::{
     lifeline::Lifeline,
     log::{Log, StderrReader},
 };
-use crate::{ExtensionSpec, HostOptions, Program};
+use crate::{ExtensionSpec, HostOptions, Program, WITHHELD_NOTE};
 
 /// How long a process has to leave after its input ends, and again after SIGTERM.
 const EXIT_GRACE: Duration = Duration::from_millis(500);
@@ -56,11 +56,20 @@ impl Process {
         log: &Arc<Log>,
     ) -> Result<(Self, (ChildStdout, ChildStdin)), Failure> {
         let path = PathBuf::from(command.as_std().get_program());
-        for name in &options.withheld_variables {
-            if !settings.granted_variables.contains(name) {
-                command.env_remove(name);
-            }
+        let withheld = || {
+            options
+                .withheld_variables
+                .iter()
+                .filter(|name| !settings.granted_variables.contains(name))
+        };
+        for name in withheld() {
+            command.env_remove(name);
         }
+        let missed: Vec<&str> = withheld()
+            .filter(|name| std::env::var_os(name).is_some())
+            .map(String::as_str)
+            .collect();
+        command.env(WITHHELD_NOTE, format!("{} {id}", missed.join(",")));
         command
             .env("KODELET_EXTENSION_WORKSPACE_CWD", &options.workspace)
             .stdin(Stdio::piped())

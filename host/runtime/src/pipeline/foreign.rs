@@ -115,6 +115,13 @@ impl Passage<'_> {
                 provider: Provider::Foreign,
             },
         };
-        self.judge_input(&tool, true).await
+        Ok(match self.judge_input(&tool, true).await? {
+            Ruling::Allow(_) => Ruling::Allow(Decision::new(
+                kodelet_policy::Verdict::Allow,
+                "default",
+                "no rule or guard objects",
+            )),
+            ruling => ruling,
+        })
     }
 }

@@ -3,10 +3,10 @@
 mod client;
 mod convert;
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use kodelet_host::{
-    Adapter,
+    Adapter, ExtensionSettings, ExtensionSpec, Launch, OnFailure,
     protocol::peer::{Peer, Transport},
 };
 use tokio::process::{ChildStdin, ChildStdout, Command};
@@ -40,8 +40,19 @@ pub fn tool_prefix(server: &str) -> String {
 }
 
 impl Source {
-    pub fn id_for(name: &str) -> String {
-        format!("mcp:{name}")
+    /// It is never a guard, so its absence stops nothing else.
+    pub fn spec(name: &str, launch: Launch, settings: ExtensionSettings) -> ExtensionSpec {
+        ExtensionSpec {
+            settings: ExtensionSettings { on_failure: OnFailure::Continue, ..settings },
+            ..ExtensionSpec::new(format!("mcp:{name}"), launch)
+        }
+    }
+
+    pub fn into_spec(self, mut settings: ExtensionSettings) -> ExtensionSpec {
+        if let Endpoint::Stdio { variables, .. } = &self.endpoint {
+            settings.granted_variables.extend(variables.keys().cloned());
+        }
+        Self::spec(&self.name.clone(), Launch::Adapted(Arc::new(self)), settings)
     }
 }
 

@@ -137,7 +137,12 @@ pub async fn findings(places: &Places) -> Vec<Finding> {
             for moment in Moment::ALL {
                 let event = agent.event_name(moment);
                 match connection.hooks.iter().find(|(own, _)| *own == moment) {
-                    None => add(Warning, format!("{path} has no {event} hook; {repair}")),
+                    None => add(
+                        Fault,
+                        format!(
+                            "{path} has no {event} hook of ours that covers every tool and is waited for 30 s; remove any that is not, and {repair}"
+                        ),
+                    ),
                     // A workspace may have written that file, and nobody has trusted it.
                     Some((_, command)) if flag.is_empty() && !runs_only_us(command, agent) => add(
                         Fault,

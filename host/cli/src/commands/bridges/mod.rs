@@ -6,12 +6,16 @@ pub mod hook;
 use std::sync::Arc;
 
 use anyhow::Result;
-use kodelet_bridges::mcp::{self, Elicitor};
+use kodelet_bridges::{
+    acp,
+    mcp::{self, Elicitor},
+};
 
-use super::Signals;
 use crate::{
-    args::{Global, McpArgs},
-    exit::Exit,
+    args::{AcpArgs, Global, McpArgs},
+    exit::{BadUsage, Exit},
+    session::Opener,
+    signals::Signals,
     workspace::{Live, Purpose},
 };
 
@@ -30,4 +34,29 @@ pub async fn serve_mcp(global: &Global, McpArgs { built_in }: McpArgs) -> Result
     };
     live.shutdown().await;
     exit
+}
+
+pub async fn serve_acp(global: &Global, arguments: AcpArgs) -> Result<Exit> {
+    // Clients seldom show standard error, so they are told when they open a session.
+    let refusal = arguments.refusal();
+    if let Some(refusal) =
+        refusal.clone().filter(|_| std::io::IsTerminal::is_terminal(&std::io::stdin()))
+    {
+        return Err(BadUsage(refusal).into());
+    }
+    let server = acp::Server::new(Arc::new(Opener {
+        global: global.clone(),
+        arguments: arguments.agent,
+        refusal: refusal.clone(),
+    }));
+    let mut signals = Signals::listen()?;
+    // Served to the end, since inline extensions hear of the session's end through it.
+    let mut serving = std::pin::pin!(server.serve());
+    let exit = tokio::select! {
+    served = &mut serving => { server.shutdown().await; served.map(|()| Exit::Success)? }
+    exit = signals.next() => {
+    tokio::select! { () = server.shutdown() => {} _ = async { (serving.await, signals.next().await) } => {} }
+    exit
+    }};
+    refusal.map_or(Ok(exit), |refusal| Err(BadUsage(refusal).into()))
 }

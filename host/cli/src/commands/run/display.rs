@@ -47,11 +47,14 @@ impl Display {
     }
 
     pub fn listener(self: Arc<Self>) -> Box<dyn Fn(Event) + Send + Sync> {
+        // A failure to write shows again, and counts, at the end.
+        Box::new(move |event| drop(self.show(event)))
+    }
+
+    pub fn begin(&self) {
         if self.is_json && !self.is_quiet {
             let _ = print_json_line(&json!({ "type": "conversation", "id": self.conversation }));
         }
-        // A failure to write shows again, and counts, at the end.
-        Box::new(move |event| drop(self.show(event)))
     }
 
     pub fn lacked_approval(&self) -> bool {
@@ -81,7 +84,7 @@ impl Display {
                     .write_all(inert(delta).as_bytes())
                     .and_then(|()| io::stdout().flush())?;
             }
-            Event::Text { .. } => {}
+            Event::Text { .. } | Event::Steered { .. } => {}
             Event::Reasoning { .. } if self.state.lock().is_mid_line => {}
             Event::Reasoning { .. } => StatusLine::show("thinking…"),
             Event::Message { .. } if io::stdout().is_terminal() => self.end_line(),
