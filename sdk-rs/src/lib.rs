@@ -46,7 +46,7 @@ pub use context::Context;
 pub use events::{AgentPatch, HandledEvent, MessageVerdict, On, Verdict};
 pub use extension::Extension;
 pub use kodelet_protocol::{
-    RawJson,
+    RawJson, codec,
     peer::{CallError, Transport},
     wire::{self, Effect},
 };

@@ -78,6 +78,11 @@ impl Output {
         Self(Ok(ToolExecutionResult { content: content.into(), ..ToolExecutionResult::default() }))
     }
 
+    /// Text from the web or another stranger, marked as such for the model.
+    pub fn untrusted(source: &str, text: &str) -> Self {
+        Self::text(kodelet_protocol::wire::untrusted(source, text))
+    }
+
     /// Marks the call as failed. Unlike returning `Err`, this keeps the text.
     pub fn failed(self, error: impl Into<String>) -> Self {
         Self(self.0.map(|result| ToolExecutionResult { error: Some(error.into()), ..result }))

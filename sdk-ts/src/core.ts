@@ -15,5 +15,6 @@ export type * from "./types/context.js";
 export type * from "./types/events.js";
 export type * from "./types/extension.js";
 export type * from "./types/ui.js";
+export { untrusted } from "./untrusted.js";
 export type { Awaitable } from "./values.js";
 export type * as wire from "./wire.js";

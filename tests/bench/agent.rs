@@ -2,7 +2,7 @@
 
 #[path = "../e2e/support/model.rs"]
 #[expect(dead_code, reason = "only the tests look at requests' headers")]
-mod model;
+pub mod model;
 
 use std::{
     env, fs,

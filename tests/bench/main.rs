@@ -7,6 +7,7 @@
 
 mod agent;
 mod chart;
+mod chat;
 mod commands;
 mod decisions;
 mod measure;

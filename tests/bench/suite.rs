@@ -342,6 +342,8 @@ fn commands() -> Vec<Row> {
             Figure::Cost { of: "rg", times: 1.0 },
             1.3,
         ),
+        row("`chat`, a redraw with 10,000 lines", Trial::Chat, None, milliseconds, 16.0),
+        row("`chat`, idle wake-ups", Trial::Chat, None, Figure::WakeUps, 0.0),
         row(
             "`run`, to the first request",
             Trial::Agent(Stretch::ToFirstRequest),

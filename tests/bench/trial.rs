@@ -46,6 +46,7 @@ pub enum Trial {
     Decide(Decision),
     Command(Invocation),
     Agent(Stretch),
+    Chat,
     /// Another trial with every process on one core, which leaves out the cost of waking another.
     OneCore(Box<Trial>),
 }
@@ -112,6 +113,7 @@ impl Trial {
                 Self::Idle => idle(scratch),
                 Self::Decide(decision) => decision.run().await,
                 Self::Command(invocation) => invocation.run(scratch).await,
+                Self::Chat => crate::chat::run(scratch),
                 Self::Agent(stretch) => stretch.run(scratch),
                 Self::OneCore(_) => unreachable!("unwrapped above"),
             }

@@ -109,11 +109,13 @@ fn commands_use_the_runners_files_and_keep_arguments_streams_and_statuses() {
 #[test]
 fn the_clients_rules_travel_and_only_tighten() {
     let link = Link::new("policy: { deny: ['bash(git push *)'], allow: [bash] }");
-    link.local.write("kodelet-config.yaml", "policy: { ask: ['bash(touch *)'] }");
     link.remote.configure("policy: { allow: ['bash(git *)', 'bash(touch *)'] }");
     link.run(&["tool", "call", "bash", "command=git push"])
         .exits(2)
         .says(&["the client's configuration"]);
+    link.local.write("kodelet-config.yaml", "allowed_commands: [ls]");
+    link.run(&["tool", "call", "bash", "command=pwd"]).exits(2).says(&["allowed_commands"]);
+    link.local.write("kodelet-config.yaml", "policy: { ask: ['bash(touch *)'] }");
     for command in ["command=touch a", "command=make"] {
         assert_eq!(
             link.run(&["policy", "explain", "bash", command, "--json"]).ok().json()["verdict"],

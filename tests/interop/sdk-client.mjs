@@ -46,10 +46,11 @@ await assert.rejects(session.runAndWait({ message: "closed" }), /closed/);
 const stop = new AbortController();
 const resumed = await client.createSession({
   resume: session.id,
-  onPermissionRequest: () => new Promise(() => stop.abort()),
+  onPermissionRequest: () => new Promise(() => resumed.steer("kept").then(() => stop.abort())),
 });
 assert.equal((await resumed.runAndWait({ message: "second", signal: stop.signal })).stopReason, "cancelled");
 
+await assert.rejects(client.createSession({ noTools: true }), /go in `options`/);
 const broken = () => assert.fail("cannot load");
 await assert.rejects(client.createSession({ extensions: [broken] }), /session:inline-1.*cannot load/s);
 await assert.rejects(client.createSession({ extensions: [extension, extension] }), /already has a tool/);

@@ -119,15 +119,7 @@ impl Agent {
         conversation: &Arc<Conversation>,
         request: Request,
     ) -> Result<Finish, AgentError> {
-        let (header, settings) = (conversation.header(), &self.model.settings);
-        let mut context = CallContext {
-            conversation_id: Some(header.id),
-            provider: Some(settings.provider().to_owned()),
-            model: Some(settings.model.clone()),
-            profile: self.profile.clone(),
-            invoked_by: Some(header.fork.map_or("main".to_owned(), |fork| fork.tool)),
-            ..CallContext::clone(self.host.context())
-        };
+        let mut context = self.context_for(conversation);
         let mut prompt = match self.route(&request, &Arc::new(context.clone())).await? {
             Routing::Respond(text) => {
                 return Ok(Finish { text, ending: Ending::Responded, ..Finish::default() });
@@ -180,11 +172,30 @@ impl Agent {
         finish
     }
 
+    /// What extensions are told of a call in this conversation.
+    pub fn context_for(&self, conversation: &Conversation) -> CallContext {
+        let (header, settings) = (conversation.header(), &self.model.settings);
+        CallContext {
+            conversation_id: Some(header.id),
+            provider: Some(settings.provider().to_owned()),
+            model: Some(settings.model.clone()),
+            profile: self.profile.clone(),
+            invoked_by: Some(header.fork.map_or("main".to_owned(), |fork| fork.tool)),
+            ..CallContext::clone(self.host.context())
+        }
+    }
+
+    pub fn set_library(&self, library: Library) {
+        *self.toolbox.skills.lock() = library.skills.clone();
+        *self.library.lock() = Arc::new(library);
+        self.host.redefine_tools();
+    }
+
     pub fn library(&self) -> Arc<Library> {
         self.library.lock().clone()
     }
 
-    /// Queues a message for before the next request to the model, in this prompt or the next.
+    /// Queues a message for before the next request to the model.
     /// Returns false if too many are waiting.
     pub fn steer(&self, text: String) -> bool {
         let waiting = &mut self.activity.lock().steering;
@@ -194,6 +205,30 @@ impl Agent {
     /// Takes back the oldest message that no request has had yet.
     pub fn next_steering(&self) -> Option<String> {
         self.activity.lock().steering.pop_front()
+    }
+
+    /// Adds the waiting messages to the conversation. Each passes the `user.message` handlers, and
+    /// one that is blocked ends nothing.
+    pub async fn take_steering(&self, conversation: &Conversation) -> Result<(), StoreError> {
+        while let Some(text) = self.next_steering() {
+            let context = self
+                .activity
+                .lock()
+                .running
+                .clone()
+                .unwrap_or_else(|| Arc::new(self.context_for(conversation)));
+            match self.host.user_message(text, &context).await {
+                Ok(text) => {
+                    conversation.close_open_calls()?;
+                    conversation.push(Message::user(&text))?;
+                    (self.on_event)(Event::Steered { text: &text });
+                }
+                Err(refusal) => (self.on_event)(Event::Warning {
+                    message: &format!("a message was blocked by {}: {refusal}", refusal.decided_by),
+                }),
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn has_steering(&self) -> bool {

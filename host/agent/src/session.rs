@@ -4,11 +4,13 @@ use std::{path::PathBuf, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use kodelet_host::{
-    Approver, ExtensionSpec, UserInterface,
+    Approver, ExtensionSpec, Screen, UserInterface,
     policy::{Mode, Tier},
 };
 
-use crate::{Agent, Event, conversation::Conversation};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Agent, AgentError, Event, Finish, Request, conversation::Conversation};
 
 pub trait Sessions: Send + Sync + 'static {
     /// The session's host is not started yet. An error is for a person to read.
@@ -21,11 +23,28 @@ pub struct Opening {
     pub beginning: Beginning,
     pub approver: Option<Arc<dyn Approver>>,
     pub interface: Option<Arc<dyn UserInterface>>,
+    pub screen: Option<Arc<Screen>>,
     /// They come after the installed ones.
     pub extensions: Vec<ExtensionSpec>,
     /// One that the configuration has too is left out.
     pub mcp_servers: Vec<ExtensionSpec>,
     pub on_event: Box<dyn Fn(Event) + Send + Sync>,
+}
+
+impl Opening {
+    /// With nobody to ask, and nothing added.
+    pub fn new(beginning: Beginning, on_event: Box<dyn Fn(Event) + Send + Sync>) -> Self {
+        Self {
+            cwd: None,
+            approver: None,
+            interface: None,
+            screen: None,
+            extensions: Vec::new(),
+            mcp_servers: Vec::new(),
+            beginning,
+            on_event,
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -53,6 +72,25 @@ pub struct Session {
 }
 
 impl Session {
+    /// `None` if it is cancelled.
+    pub async fn prompt(
+        &self,
+        request: Request,
+        cancellation: &CancellationToken,
+    ) -> Option<Result<Finish, AgentError>> {
+        let finish =
+            cancellation.run_until_cancelled(self.agent.prompt(&self.conversation, request)).await;
+        self.agent.cancelled().await;
+        finish
+    }
+
+    /// Ends its extensions, and lets others open its conversation.
+    pub async fn close(&self) {
+        self.agent.cancelled().await;
+        self.conversation.release();
+        self.agent.host.shutdown().await;
+    }
+
     /// Takes effect from the next call on.
     pub fn set_stance(&self, mode: Mode, tier: Tier) -> Result<(), &'static str> {
         if mode == Mode::Execute && self.ceiling.0 == Mode::Plan || tier > self.ceiling.1 {

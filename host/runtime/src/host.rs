@@ -50,7 +50,7 @@ pub(crate) struct Shared {
     pub options: HostOptions,
     pub policy: Policy,
     pub foreign_policy: OnceLock<Policy>,
-    pub own_tools: Vec<ToolEntry>,
+    pub own_tools: Mutex<Vec<ToolEntry>>,
     pub audit: Option<Arc<AuditLog>>,
     /// Tools, each with a question that a person has answered with "always".
     pub always_approved: Mutex<HashSet<(String, String)>>,
@@ -92,7 +92,7 @@ impl Host {
         };
         let shared = Arc::new(Shared {
             policy: Policy::new(options.policy.clone()),
-            own_tools: ToolEntry::own(&options),
+            own_tools: ToolEntry::own(&options).into(),
             audit: options.audit.clone().map(AuditLog::new),
             always_approved: Mutex::default(),
             options,
@@ -224,6 +224,12 @@ impl Host {
             fault.is_none() && !is_down && !is_excluded
         });
         usable.cloned().collect()
+    }
+
+    /// Asks the embedder's tools for their definitions again.
+    pub fn redefine_tools(&self) {
+        *self.shared().own_tools.lock() = ToolEntry::own(self.options());
+        self.shared().outdate_registry();
     }
 
     /// Fires when the tools or commands may have changed.

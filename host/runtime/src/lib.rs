@@ -25,7 +25,9 @@ mod registration;
 mod registry;
 mod reload;
 mod run;
+mod screen;
 mod settings;
+mod shortcuts;
 mod suggest;
 pub mod tool;
 mod ui;
@@ -46,10 +48,12 @@ pub use refusal::Refusal;
 pub use registry::{CommandEntry, ToolEntry};
 pub use reload::{Change, Reloaded};
 pub use run::Run;
+pub use screen::{Panel, Placement, Screen};
 pub use settings::{
     ExtensionSettings, ExtensionSpec, HostOptions, Launch, OnFailure, PROVIDER_KEY_VARIABLES,
     Program, Sandbox, WITHHELD_NOTE,
 };
+pub use shortcuts::Shortcut;
 pub use suggest::nearest;
 pub use ui::{Approval, ApprovalRequest, Approver, Dialog, UserInterface};
 pub use watch::{WatchError, Watcher};

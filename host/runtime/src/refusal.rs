@@ -52,6 +52,8 @@ impl Refusal {
         let id = extension.id();
         let way_out = if extension.spec.settings.required {
             "have it taken off `extensions.required`".to_owned()
+        } else if matches!(extension.spec.launch, crate::Launch::Connect(_)) {
+            "have the application leave it out".to_owned()
         } else {
             format!("switch it off with `kodelet extension disable {id}`")
         };

@@ -8,7 +8,7 @@ use std::{
 use jsonschema::{Validator, json::JsonText};
 use kodelet_protocol::{
     RawJson,
-    wire::{CommandDefinition, EVENT_NAMES, Subscription, ToolDefinition},
+    wire::{CommandDefinition, EVENT_NAMES, ShortcutDefinition, Subscription, ToolDefinition},
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -22,6 +22,7 @@ pub(crate) struct Registration {
     pub raw: RawJson,
     pub tools: Vec<Arc<RegisteredTool>>,
     pub commands: Vec<CommandDefinition>,
+    pub shortcuts: Vec<ShortcutDefinition>,
     /// At most one handler and one observer for each event.
     pub subscriptions: Vec<Subscription>,
     pub is_lazy: bool,
@@ -35,6 +36,7 @@ impl Registration {
         struct Lists {
             tools: Option<RawJson>,
             commands: Option<RawJson>,
+            shortcuts: Option<RawJson>,
             subscriptions: Option<Vec<RawJson>>,
             lazy: Option<Value>,
         }
@@ -60,6 +62,17 @@ impl Registration {
             },
         );
 
+        let shortcuts = read_items(
+            lists.shortcuts,
+            "shortcut",
+            &mut warnings,
+            |shortcut: ShortcutDefinition| {
+                Ok(ShortcutDefinition {
+                    key: crate::shortcuts::normal_key(&shortcut.key)?,
+                    ..shortcut
+                })
+            },
+        );
         let mut subscriptions: Vec<Subscription> = Vec::new();
         for item in lists.subscriptions.unwrap_or_default() {
             let new = read_subscription(&item, &mut warnings)?;
@@ -75,6 +88,7 @@ impl Registration {
             raw,
             tools,
             commands,
+            shortcuts,
             subscriptions,
             is_lazy: lists.lazy == Some(Value::Bool(true)),
             warnings,
@@ -114,7 +128,8 @@ fn read_items<D: DeserializeOwned, T>(
     let kept = items.iter().filter_map(|item| {
         read(item)
             .map_err(|problem| {
-                let name: String = item.member("name").unwrap_or_default();
+                let name: String =
+                    item.member("name").or_else(|| item.member("key")).unwrap_or_default();
                 warnings.push(format!("{kind} `{name}` is left out: {problem}"));
             })
             .ok()

@@ -128,6 +128,7 @@ pub(crate) struct Registry {
     tool_index: FxHashMap<String, usize>,
     pub commands: Vec<CommandEntry>,
     command_index: FxHashMap<String, usize>,
+    pub shortcuts: Vec<crate::Shortcut>,
     audiences: [Audience; EVENT_NAMES.len()],
     /// Nothing may run unless each of these is running.
     pub indispensable: Vec<Arc<Extension>>,
@@ -143,6 +144,7 @@ impl Registry {
         let mut registry = Self { generation, ..Self::default() };
         for entry in shared
             .own_tools
+            .lock()
             .iter()
             .filter(|entry| !options.disabled_tools.contains_key(&entry.definition().name))
         {
@@ -204,6 +206,18 @@ impl Registry {
                 CommandEntry { definition, extension: extension.clone() },
                 &mut warnings,
             );
+        }
+        for definition in registration.shortcuts.iter().cloned() {
+            let taken =
+                self.shortcuts.extract_if(.., |earlier| earlier.definition.key == definition.key);
+            warnings.extend(taken.map(|earlier| {
+                format!(
+                    "it takes the shortcut {} from `{}`",
+                    definition.key,
+                    earlier.extension_id()
+                )
+            }));
+            self.shortcuts.push(crate::Shortcut { definition, extension: extension.clone() });
         }
         for subscription in &registration.subscriptions {
             let Some(index) = event_index(&subscription.event) else { continue };

@@ -10,8 +10,8 @@ use kodelet_protocol::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Adapter, Approver, CustomTool, RestartPolicy, StateDir, UserInterface, audit::AuditSettings,
-    tool::Tool,
+    Adapter, Approver, CustomTool, RestartPolicy, Screen, StateDir, UserInterface,
+    audit::AuditSettings, tool::Tool,
 };
 
 /// Variables that extensions and commands do not inherit unless the user grants them.
@@ -60,6 +60,8 @@ pub struct HostOptions {
     pub approver: Option<Arc<dyn Approver>>,
     /// Without one, every dialog is answered `unavailable`.
     pub interface: Option<Arc<dyn UserInterface>>,
+    /// Without one, widgets, surfaces and transcript entries are declined.
+    pub screen: Option<Arc<Screen>>,
 }
 
 impl HostOptions {
@@ -82,6 +84,7 @@ impl HostOptions {
             has_agent: false,
             approver: None,
             interface: None,
+            screen: None,
         }
     }
 }

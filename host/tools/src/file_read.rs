@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 
 use crate::{
     Settings,
-    built_in::{BuiltIn, Context, blocking_plan, path_property},
-    language,
+    built_in::{BuiltIn, Context, done, path_property},
+    documents, language,
     limits::{MARGIN, nonzero_or, room_for_lines},
     place::Place,
-    stop::Stop,
+    stop::{Stop, blocking},
     text::{BOM, count_newlines, is_binary, without_ending},
 };
 
@@ -40,7 +40,7 @@ impl BuiltIn for FileRead {
     const NAME: &str = "file_read";
     const EFFECT: Effect = Effect::Read;
     const CATEGORY: &str = "files";
-    const DESCRIPTION: &str = "Read a text file. Each line is shown as `NUMBER: text`; the number \
+    const DESCRIPTION: &str = "Read a text, CSV, PDF, Word or Excel file. Each line is shown as `NUMBER: text`; the number \
         is not part of the file. A long file is returned in parts, with the offset to continue from.";
     const REQUIRED: &[&str] = &["file_path"];
 
@@ -58,11 +58,25 @@ impl BuiltIn for FileRead {
 
     fn prepare(input: Input, context: Context, _: &Stop) -> Result<Plan, String> {
         let place = Place::to_read(&input.file_path, &context)?;
-        Ok(blocking_plan(None, move |_, stop| {
+        let run = async move {
             place.ensure_unmoved()?;
-            read(&place, &input, context.settings.file_bytes(), stop)
-                .map_err(|error| place.cannot("read", error))
-        }))
+            let cannot = |error| place.cannot("read", error);
+            let file = place.open().map_err(cannot)?;
+            let source: Box<dyn Read + Send> = match documents::kind_of(&place.resolved) {
+                Some(kind) => Box::new(io::Cursor::new(
+                    documents::text_of(file, kind, &context.settings.document_converter)
+                        .await
+                        .map_err(cannot)?,
+                )),
+                None => Box::new(file),
+            };
+            blocking(move |stop| {
+                read(source, &place, &input, context.settings.file_bytes(), stop)
+                    .map_err(|error| place.cannot("read", error))
+            })
+            .await
+        };
+        Ok(Plan { preview: None, run: Box::new(|_| Box::pin(async { done(run.await) })) })
     }
 
     fn render(metadata: FileReadMetadata, settings: &Settings) -> String {
@@ -91,8 +105,14 @@ impl BuiltIn for FileRead {
     }
 }
 
-fn read(place: &Place, input: &Input, limit: usize, stop: &Stop) -> io::Result<FileReadMetadata> {
-    let mut reader = BufReader::with_capacity(64 << 10, stop.reader(place.open()?));
+fn read(
+    source: impl Read,
+    place: &Place,
+    input: &Input,
+    limit: usize,
+    stop: &Stop,
+) -> io::Result<FileReadMetadata> {
+    let mut reader = BufReader::with_capacity(64 << 10, stop.reader(source));
     let start = reader.fill_buf()?;
     if is_binary(start) {
         return Err(io::Error::other("it is a binary file, not UTF-8 text; inspect it with bash"));

@@ -2,6 +2,7 @@
 
 mod bash;
 mod built_in;
+pub mod documents;
 mod file_read;
 mod language;
 mod limits;
@@ -32,6 +33,8 @@ pub struct Settings {
     pub max_tool_output_bytes: usize,
     /// Variables that commands do not inherit.
     pub withheld_variables: Vec<String>,
+    /// A program and its arguments that run [`documents::convert`]. Empty, no document is read.
+    pub document_converter: Vec<std::ffi::OsString>,
     /// `None` leaves `web_fetch` out.
     pub web_fetch: Option<WebFetchSettings>,
 }

@@ -16,6 +16,7 @@ type Events = { [Type in keyof AgentEventData]: [Type extends "event" ? AgentStr
 export class Client {
   readonly #options: ClientOptions;
   readonly #sessions = new Set<Session>();
+  #closings = 0;
 
   constructor(options: ClientOptions = {}) {
     this.#options = options;
@@ -23,7 +24,9 @@ export class Client {
 
   async createSession(options: CreateSessionOptions = {}): Promise<Session> {
     // Loaded only now, so that extensions which import this package do not pay for it.
+    const closings = this.#closings;
     const { Connection, Run } = await import("./connection.js");
+    if (closings !== this.#closings) throw new Error("the client was closed");
     const connection = new Connection(this.#options, options);
     const session: Session = new Session(connection, Run, () => this.#sessions.delete(session));
     this.#sessions.add(session);
@@ -37,6 +40,7 @@ export class Client {
   }
 
   async close(): Promise<void> {
+    this.#closings++;
     await Promise.all([...this.#sessions].map((session) => session.close()));
   }
 }
@@ -46,7 +50,8 @@ export class Session extends EventEmitter<Events> {
   readonly #connection: Connection;
   readonly #Run: typeof Run;
   readonly #onClosed: () => void;
-  #isRunning = false;
+  /** Cancels the run that is under way. */
+  #run: AbortController | undefined;
   #closing: Promise<void> | undefined;
 
   /** @internal */
@@ -69,25 +74,26 @@ export class Session extends EventEmitter<Events> {
   /** A cancelled run resolves too, with the `stopReason` "cancelled". */
   async runAndWait(options: RunOptions): Promise<AgentResponse> {
     if (this.#closing) throw new Error("the session is closed");
-    if (this.#isRunning) throw new Error("the session is already running; use `steer`, or wait");
+    if (this.#run) throw new Error("the session is already running; use `steer`, or wait");
     if (options.maxTurns !== undefined && String(options.maxTurns) !== this.#connection.maxTurns) {
       throw new Error("`maxTurns` is fixed when the session is created");
     }
     options.signal?.throwIfAborted();
-    this.#isRunning = true;
+    this.#run = new AbortController();
+    const signal = options.signal ? AbortSignal.any([options.signal, this.#run.signal]) : this.#run.signal;
     try {
       return await new this.#Run(this.#connection, (event) => {
         if (event.type !== "event") (this as EventEmitter).emit(event.type, event);
         this.emit("event", event);
-      }).finish(options);
+      }).finish({ ...options, signal });
     } finally {
-      this.#isRunning = false;
+      this.#run = undefined;
     }
   }
 
   /** Adds a message before the model's next step. */
   async steer(text: string): Promise<SessionSteerResult> {
-    if (!this.#isRunning) throw new Error("no run is active; use `runAndWait`");
+    if (!this.#run) throw new Error("no run is active; use `runAndWait`");
     if (text.trim() === "") throw new Error("the steering message is blank");
     return this.#connection.request("_session/steering", {
       prompt: [{ type: "text", text }],
@@ -96,7 +102,7 @@ export class Session extends EventEmitter<Events> {
   }
 
   cancel(): void {
-    if (this.#isRunning) this.#connection.cancel();
+    this.#run?.abort();
   }
 
   close(): Promise<void> {

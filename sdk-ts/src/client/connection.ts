@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { isAbsolute, join, resolve } from "node:path";
 import { loadExtension } from "../extension-host.js";
 import { settleWithin } from "../values.js";
 import { AgentProcess } from "./agent-process.js";
@@ -39,7 +39,9 @@ export class Connection {
     if (options.resume && options.parentConversationId)
       throw new TypeError("a resumed session cannot be given a parent");
     const places = [client.cwd, options.cwd].filter((place) => place !== undefined);
-    this.cwd = client.runner ? (places.at(-1) ?? ".") : resolve(...places);
+    this.cwd = client.runner
+      ? places.reduce((base, place) => (isAbsolute(place) ? place : join(base, place)), ".")
+      : resolve(...places);
     const flags = flagsFor(client, options);
     this.maxTurns = flags.get("max-turns");
     this.#options = options;

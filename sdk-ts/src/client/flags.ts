@@ -20,8 +20,25 @@ const FLAGS = [
   "code-mode",
 ];
 
+const SESSION_KEYS = [
+  "cwd",
+  "resume",
+  "parentConversationId",
+  "profile",
+  "options",
+  "maxTurns",
+  "extensions",
+  "ui",
+  "onPermissionRequest",
+  "environmentProfile",
+  "streaming",
+  "extensionTransport",
+];
+
 /** The flags of `kodelet acp`, by name. An unknown option throws, since it may be a mistyped restriction. */
 export function flagsFor({ server, runner }: ClientOptions, session: CreateSessionOptions): Map<string, string> {
+  const stray = Object.keys(session).find((key) => !SESSION_KEYS.includes(key));
+  if (stray) throw new TypeError(`\`${stray}\` is not an option of a session; restrictions go in \`options\``);
   const given = session.profile ?? {};
   const profile = given instanceof Profile ? given : new Profile(given);
   const flags = new Map<string, string>();

@@ -178,6 +178,8 @@ fn our_client_and_its_example_work() {
     )
     .ok();
     assert_eq!(model.said_by("user", 2), ["first", "also this", "second"]);
+    let id = sandbox.run("conversation list --json").column("conversations", "id").remove(0);
+    sandbox.run(&format!("conversation show {id}")).says(&["[user]\nkept"]);
     assert_eq!((sandbox.read("n").as_str(), sandbox.path("x").exists()), ("new\n", false));
 
     let model = sandbox

@@ -14,6 +14,7 @@ use std::{
 pub use agent::APIS;
 pub use fixture::{Fixture, Script};
 pub use model::ModelServer;
+pub use pty::Pty;
 pub use sandbox::{Run, Sandbox};
 
 /// Far longer than anything should take, so that only a hang fails a test.

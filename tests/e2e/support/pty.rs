@@ -12,6 +12,8 @@ use nix::{
     pty::{grantpt, posix_openpt, ptsname_r, unlockpt},
 };
 
+use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
+
 use super::{PATIENCE, eventually};
 
 /// A command on a real pseudo-terminal.
@@ -19,6 +21,7 @@ pub struct Pty {
     child: Child,
     keyboard: File,
     screen: Arc<Mutex<Vec<u8>>>,
+    emulator: Arc<Mutex<vt100::Parser>>,
     seen: usize,
 }
 
@@ -36,7 +39,10 @@ impl Pty {
         session
             .env_clear()
             .envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        set_size(&master, 80, 24);
         let child = session.spawn().unwrap();
+        let emulator = Arc::new(Mutex::new(vt100::Parser::new(cells(24), cells(80), 0)));
+        let emulated = emulator.clone();
 
         let keyboard = File::from(std::os::fd::OwnedFd::from(master));
         let screen = Arc::new(Mutex::new(Vec::new()));
@@ -45,9 +51,10 @@ impl Pty {
             let mut chunk = [0; 4096];
             while let Ok(length @ 1..) = output.read(&mut chunk) {
                 written.lock().unwrap().extend(&chunk[..length]);
+                emulated.lock().unwrap().process(&chunk[..length]);
             }
         });
-        Self { child, keyboard, screen, seen: 0 }
+        Self { child, keyboard, screen, emulator, seen: 0 }
     }
 
     pub fn screen(&self) -> String {
@@ -68,6 +75,63 @@ impl Pty {
         }
     }
 
+    /// What a person would see now.
+    pub fn display(&self) -> String {
+        self.emulator.lock().unwrap().screen().contents()
+    }
+
+    #[track_caller]
+    pub fn shows(&mut self, text: &str) -> &mut Self {
+        self.until(text, true)
+    }
+
+    #[track_caller]
+    pub fn hides(&mut self, text: &str) -> &mut Self {
+        self.until(text, false)
+    }
+
+    #[track_caller]
+    fn until(&mut self, text: &str, is_shown: bool) -> &mut Self {
+        let deadline = Instant::now() + PATIENCE;
+        while self.display().contains(text) != is_shown {
+            assert!(
+                Instant::now() < deadline,
+                "{text:?} should be shown: {is_shown}\n{}",
+                self.display()
+            );
+            thread::sleep(Duration::from_millis(5));
+        }
+        self
+    }
+
+    pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
+        self.emulator.lock().unwrap().screen_mut().set_size(cells(rows), cells(columns));
+        set_size(&self.keyboard, columns, rows);
+        self
+    }
+
+    pub fn signal(&mut self, signal: nix::sys::signal::Signal) -> &mut Self {
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.child.id() as i32), signal).unwrap();
+        self
+    }
+
+    #[track_caller]
+    pub fn is_restored(&mut self) -> &mut Self {
+        eventually("the screen is given back", || {
+            let emulator = self.emulator.lock().unwrap();
+            let screen = emulator.screen();
+            !(screen.alternate_screen() || screen.hide_cursor() || screen.bracketed_paste())
+                && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
+        });
+        assert!(
+            tcgetattr(&self.keyboard)
+                .unwrap()
+                .local_modes
+                .contains(LocalModes::ECHO | LocalModes::ICANON)
+        );
+        self
+    }
+
     pub fn send(&mut self, keys: &str) -> &mut Self {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
         self
@@ -85,4 +149,13 @@ impl Drop for Pty {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+fn set_size(terminal: impl std::os::fd::AsFd, columns: u16, rows: u16) {
+    tcsetwinsize(terminal, Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 })
+        .unwrap();
+}
+
+fn cells(count: u16) -> std::num::NonZeroU16 {
+    count.try_into().unwrap()
 }

@@ -20,6 +20,8 @@ pub enum Message {
         call_id: String,
         name: String,
         text: String,
+        #[serde(default, rename = "failed", skip_serializing_if = "std::ops::Not::not")]
+        has_failed: bool,
     },
     /// For a model, it stands in for all that came before.
     Summary {
@@ -100,8 +102,13 @@ impl Message {
         Self::User { text: text.into(), display: None, images: Vec::new() }
     }
 
-    pub(crate) fn result(call: &ToolUse, text: impl Into<String>) -> Self {
-        Self::Tool { call_id: call.id.clone(), name: call.name.clone(), text: text.into() }
+    pub(crate) fn result(call: &ToolUse, text: impl Into<String>, has_failed: bool) -> Self {
+        Self::Tool {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            text: text.into(),
+            has_failed,
+        }
     }
 
     pub fn text(&self) -> &str {

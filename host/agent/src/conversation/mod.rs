@@ -36,6 +36,15 @@ impl Conversation {
         let _ = self.store.as_ref().map(|(_, claim)| claim.unlock());
     }
 
+    /// Undoes [`release`](Self::release), unless another has taken it meanwhile.
+    pub fn reclaim(&self) -> bool {
+        self.store.as_ref().is_none_or(|(_, claim)| claim.try_lock().is_ok())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.messages.lock().is_empty()
+    }
+
     pub fn history(&self) -> Vec<Message> {
         self.messages.lock().clone()
     }
@@ -86,7 +95,7 @@ impl Conversation {
     /// Answers the calls that a cancellation or a crash left open, which providers would refuse.
     pub(crate) fn close_open_calls(&self) -> Result<(), StoreError> {
         let open = open_calls(&self.messages.lock());
-        open.iter().try_for_each(|call| self.push(Message::result(call, INTERRUPTED)))
+        open.iter().try_for_each(|call| self.push(Message::result(call, INTERRUPTED, true)))
     }
 
     /// Saves a copy without the calls that are still open and without usage, and returns its id.

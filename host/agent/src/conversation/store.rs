@@ -154,6 +154,15 @@ impl Store {
         }
     }
 
+    /// What was typed in the workspace's latest conversations, oldest first.
+    pub(crate) fn recent_prompts(&self, workspace: &str) -> Result<Vec<String>, StoreError> {
+        let query = "SELECT coalesce(body ->> 'display', body ->> 'text')
+            FROM (SELECT id, updated FROM conversations WHERE workspace = ?1 ORDER BY updated DESC LIMIT 20)
+            JOIN messages ON conversation = id
+            WHERE octet_length(body) < 20000 AND body ->> 'role' = 'user' ORDER BY updated, position";
+        self.rows(query, Some(workspace), |row| Ok(row.get(0)?))
+    }
+
     pub(crate) fn notes(&self, workspace: &str) -> Result<Vec<String>, StoreError> {
         self.rows(
             "SELECT note FROM notes WHERE workspace = ?1 ORDER BY rowid",

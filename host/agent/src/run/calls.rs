@@ -39,6 +39,7 @@ impl Run {
                     self.conversation.push(Message::result(
                         call,
                         "Not run, because the user declined an earlier call.",
+                        true,
                     ))
                 })?;
                 continue;
@@ -48,7 +49,11 @@ impl Run {
             while let Some((call, outcome)) = finishing.next().await {
                 is_declined |= outcome.decided_by.as_deref() == Some("user");
                 self.finish.lock().lacked_approval |= outcome.lacked_approver;
-                self.conversation.push(Message::result(call, for_model(&outcome)))?;
+                self.conversation.push(Message::result(
+                    call,
+                    for_model(&outcome),
+                    outcome.status != Status::Ok,
+                ))?;
                 self.emit(Event::ToolResult {
                     id: &call.id,
                     name: &call.name,

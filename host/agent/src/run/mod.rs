@@ -76,7 +76,9 @@ impl Run {
             if step > max_steps && (step - 1).is_multiple_of(max_steps) {
                 self.conversation.push(Message::user(instructions::step_check(step - 1)))?;
             }
-            self.take_steering().await?;
+            if self.depth == 0 {
+                self.agent.take_steering(&self.conversation).await?;
+            }
             let reply = self.take_step(step).await?;
             text.clone_from(&reply.text);
             // After its calls' results, a model may well have nothing to add.
@@ -115,24 +117,6 @@ impl Run {
 
     fn is_steered(&self) -> bool {
         self.depth == 0 && self.agent.has_steering()
-    }
-
-    /// Each message passes the `user.message` handlers. One that is blocked does not end the run.
-    async fn take_steering(&self) -> Result<(), AgentError> {
-        while self.depth == 0
-            && let Some(text) = self.agent.next_steering()
-        {
-            match self.agent.host.user_message(text, &self.context).await {
-                Ok(text) => {
-                    self.conversation.push(Message::user(&text))?;
-                    self.emit(Event::Steered { text: &text });
-                }
-                Err(refusal) => self.emit(Event::Warning {
-                    message: &format!("a message was blocked by {}: {refusal}", refusal.decided_by),
-                }),
-            }
-        }
-        Ok(())
     }
 
     async fn take_step(&self, step: u32) -> Result<Reply, AgentError> {

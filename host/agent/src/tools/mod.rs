@@ -29,6 +29,17 @@ const REMEMBER: &str = "remember";
 pub(crate) const SEQUENTIAL: [&str; 4] = [SkillTool::NAME, PLAN, ASK_USER, REMEMBER];
 pub(crate) const NOT_FOR_SUBAGENTS: [&str; 3] = [PLAN, ASK_USER, REMEMBER];
 
+/// The built-in tools whose output is a diff.
+pub const WRITERS: [&str; 5] =
+    ["file_write", "file_edit", "apply_patch", "manage_skill", "manage_agent"];
+
+/// The field that says most about a call, for a title.
+pub fn subject_of(input: &serde_json::Value) -> Option<&str> {
+    ["command", "file_path", "pattern", "path", "url", "question"]
+        .into_iter()
+        .find_map(|field| input[field].as_str())
+}
+
 /// What those tools share.
 pub struct Toolbox {
     pub workspace: PathBuf,
@@ -50,6 +61,11 @@ impl Toolbox {
             tools.extend(manage::tools(self, built_in).into_iter().flatten());
         }
         tools
+    }
+
+    /// For a composer's history, which can do without them.
+    pub fn recent_prompts(&self) -> Vec<String> {
+        self.store.recent_prompts(&self.workspace.to_string_lossy()).unwrap_or_default()
     }
 
     pub(crate) fn skills(&self) -> Arc<Skills> {

@@ -172,15 +172,24 @@ impl Server {
             .as_str()
             .filter(|_| is_load)
             .and_then(|id| self.sessions.lock().remove(id));
-        if let Some(previous) = previous {
-            previous.close().await;
+        if let Some(previous) = &previous {
+            previous.yield_conversation().await;
         }
         if self.sessions.lock().len() >= MAX_SESSIONS {
             return responder.respond_with_error(failed(format!(
                 "{MAX_SESSIONS} sessions are open; close one first"
             )));
         }
-        match OpenSession::open(&*self.opener, is_load, params, connection, &self.relay).await {
+        let opened =
+            OpenSession::open(&*self.opener, is_load, params, connection, &self.relay).await;
+        match previous {
+            Some(previous) if opened.is_err() && previous.reclaim_conversation() => {
+                drop(self.sessions.lock().insert(previous.id().to_owned(), previous))
+            }
+            Some(previous) => previous.close().await,
+            None => {}
+        }
+        match opened {
             Ok(session) => {
                 self.sessions.lock().insert(session.id().to_owned(), session.clone());
                 responder.respond(session.description(is_load))?;

@@ -63,10 +63,17 @@ impl Prompt {
 
 fn image(data: Option<String>, uri: Option<String>, workspace: &Path) -> Result<Image, String> {
     match (data.filter(|data| !data.is_empty()), uri) {
-        (None, Some(uri)) => crate::image::read(&workspace.join(uri.trim_start_matches("file://")))
-            .map_err(|cause| {
-                format!("cannot attach {uri}: {cause}; give a file's path, or the image's data")
-            }),
+        (None, Some(uri)) => crate::image::read(
+            &workspace.join(
+                reqwest::Url::parse(&uri)
+                    .ok()
+                    .and_then(|url| url.to_file_path().ok())
+                    .unwrap_or_else(|| uri.as_str().into()),
+            ),
+        )
+        .map_err(|cause| {
+            format!("cannot attach {uri}: {cause}; give a file's path, or the image's data")
+        }),
         (data, _) => data
             .and_then(|data| Image::from_bytes(&BASE64_STANDARD.decode(data).ok()?))
             .ok_or_else(|| "an image is not a PNG, JPEG, GIF or WebP in base64".to_owned()),

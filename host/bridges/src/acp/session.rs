@@ -128,10 +128,8 @@ impl OpenSession {
                 .collect::<Result<_, _>>()?,
             cwd: Some(cwd),
             approver: Some(client.clone()),
-            interface: None,
-            on_event: Box::new(move |event| listener.report(event)),
-            beginning,
             extensions,
+            ..Opening::new(beginning, Box::new(move |event| listener.report(event)))
         };
         let session = opener.open(opening).await.map_err(failed)?;
         let host = &session.agent.host;
@@ -210,12 +208,12 @@ impl OpenSession {
         };
         let tracked = self.prompts.token();
         Ok(async move {
-            let Session { agent, conversation, .. } = &self.session;
-            let finish =
-                cancellation.run_until_cancelled(agent.prompt(conversation, request)).await;
-            agent.cancelled().await;
+            let finish = self.session.prompt(request, &cancellation).await;
             self.reporter.fail_open_calls();
+            // The client was told that these were delivered.
+            let kept = self.session.agent.take_steering(&self.session.conversation).await;
             self.running.lock().take();
+            kept.map_err(failed)?;
             let reason = match finish.transpose().map_err(failed)? {
                 None => "cancelled",
                 Some(finish) => match finish.ending {
@@ -254,11 +252,20 @@ impl OpenSession {
         self.running.lock().iter().for_each(CancellationToken::cancel);
     }
 
-    pub async fn close(&self) {
+    /// Stops writing its conversation, so that it can be opened anew.
+    pub async fn yield_conversation(&self) {
         self.cancel();
         self.prompts.close();
         self.prompts.wait().await;
-        self.session.agent.host.shutdown().await;
         self.session.conversation.release();
+    }
+
+    pub fn reclaim_conversation(&self) -> bool {
+        self.session.conversation.reclaim()
+    }
+
+    pub async fn close(&self) {
+        self.yield_conversation().await;
+        self.session.close().await;
     }
 }

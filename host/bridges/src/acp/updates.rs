@@ -51,9 +51,7 @@ fn kind_of(tool: &str) -> &'static str {
 }
 
 pub fn call(id: &str, name: &str, input: &Value, workspace: Option<&PathBuf>) -> Value {
-    let subject = ["command", "file_path", "pattern", "path", "url"]
-        .into_iter()
-        .find_map(|field| input[field].as_str());
+    let subject = kodelet_agent::tools::subject_of(input);
     let title: String = format!("{name} {}", subject.unwrap_or_default())
         .trim()
         .chars()
@@ -144,9 +142,13 @@ impl Reporter {
                     self.begin_call(&call.id, &call.name, &call.input);
                 }
             }
-            Message::Tool { call_id, text, .. } => {
+            Message::Tool { call_id, text, has_failed, .. } => {
                 self.state.lock().open_calls.retain(|open| open != call_id);
-                self.update_call(call_id, "completed", vec![content(text)]);
+                self.update_call(
+                    call_id,
+                    if *has_failed { "failed" } else { "completed" },
+                    vec![content(text)],
+                );
             }
             Message::Summary { .. } => {}
         }

@@ -115,7 +115,9 @@ fn remove_hooks(
                 Some(command)
                     if !is_as_written(command, agent) && command.contains(['&', ';', '|']) =>
                 {
-                    return Err(format!("the {event} hook runs more than kodelet; edit it by hand"));
+                    return Err(format!(
+                        "the {event} hook runs more than kodelet; edit it by hand"
+                    ));
                 }
                 command if command == kept && !is_current && group.get("matcher").is_none() => {
                     is_current = true

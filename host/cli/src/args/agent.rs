@@ -38,6 +38,17 @@ pub struct RunArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Examples:\n  kodelet chat\n  kodelet chat --follow --plan")]
+pub struct ChatArgs {
+    /// A first message
+    pub words: Vec<String>,
+    #[command(flatten)]
+    pub resumption: Resumption,
+    #[command(flatten)]
+    pub agent: AgentArgs,
+}
+
+#[derive(Args)]
 pub struct Resumption {
     /// Continue this conversation
     #[arg(long, value_name = "ID")]

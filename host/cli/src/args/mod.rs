@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use kodelet_host::{Caller, policy::Verdict};
 
 pub use self::{
-    agent::{AgentArgs, ConversationCommand, Resumption, Row, RunArgs},
+    agent::{AgentArgs, ChatArgs, ConversationCommand, Resumption, Row, RunArgs},
     bridges::{AcpArgs, ConnectArgs, HookArgs, McpArgs},
     content::{PluginArgs, PluginCommand, RecipeCommand, SkillCommand},
 };
@@ -72,6 +72,8 @@ pub struct Global {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Talk with the agent on a full screen
+    Chat(Box<ChatArgs>),
     /// Give the agent a prompt
     Run(Box<RunArgs>),
     /// List, show and delete conversations
@@ -115,6 +117,9 @@ pub enum Command {
     /// What `--runner` starts on the other machine
     #[command(hide = true)]
     RunnerServe,
+    /// What `file_read` starts for a PDF, Word or Excel file
+    #[command(hide = true)]
+    ConvertDocument { kind: String },
     /// Let this workspace's extensions, recipe commands, tools and allow rules take effect
     Trust(TrustArgs),
     /// Look for problems, and say how to fix each

@@ -3,6 +3,7 @@
 mod audit;
 mod bridges;
 mod call_input;
+mod chat;
 mod config;
 mod conversation;
 mod doctor;
@@ -60,6 +61,10 @@ pub async fn run(Cli { global, command }: Cli) -> Result<Exit> {
         Command::Hook(arguments) => bridges::hook::run(&global, arguments).await,
         Command::Acp(arguments) => bridges::serve_acp(&global, *arguments).await,
         Command::RunnerServe => runner::server::run().await,
+        Command::Chat(arguments) => chat::run(&global, *arguments).await,
+        Command::ConvertDocument { kind } => {
+            Ok(kodelet_tools::documents::convert(&kind).map(|()| Exit::Success)?)
+        }
         Command::HookServer => bridges::hook::serve(&global).await,
         Command::Connect(arguments) => bridges::connect::run(&global, arguments, true),
         Command::Disconnect(arguments) => bridges::connect::run(&global, arguments, false),

@@ -102,8 +102,8 @@ impl Config {
         for (variable, layer) in Layer::from_environment()? {
             config.add(Scope::User, variable, None, layer);
         }
-        if let Some(layer) = Layer::from_client()? {
-            config.add(Scope::User, "the client".to_owned(), None, layer);
+        for layer in Layer::from_client()? {
+            config.add(Scope::User, runners::CLIENT.to_owned(), None, layer);
         }
         config.add_flag(global.no_extensions, "--no-extensions", |layer| {
             layer.extensions.enabled = Some(Flag(false))

@@ -113,6 +113,10 @@ impl Config {
             home: places.home.clone(),
             sandbox: self.is_on(true, |layer| layer.sandbox),
             readable: Vec::new(),
+            document_converter: std::env::current_exe()
+                .into_iter()
+                .flat_map(|own| [own.into(), "convert-document".into()])
+                .collect(),
             command_timeout: self.last(timeout).unwrap_or(COMMAND_TIMEOUT),
             max_file_bytes: self.max_file_bytes(),
             max_tool_output_bytes: self

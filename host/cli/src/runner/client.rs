@@ -46,7 +46,8 @@ impl Handler for Streams {
 
 pub async fn run(global: &Global, name: &str) -> Result<Exit> {
     // `--cwd` is a directory over there.
-    let config = Config::load(&Places::find(None)?, global)?;
+    let places = Places::find(None)?;
+    let config = Config::load(&places, global)?;
     let runner = config.runner(name)?;
     let mut signals = Signals::listen()?;
     // Ctrl-C is ours to pass on. The transport stays in the foreground, so it can ask for a password.
@@ -88,7 +89,7 @@ pub async fn run(global: &Global, name: &str) -> Result<Exit> {
         own.version
     );
 
-    let exit = attend(&peer, job(&config), signals).await;
+    let exit = attend(&peer, job(config.rules_for_runner(&places)), signals).await;
     peer.finish().await;
     let ending = ending_of(&mut transport).await;
     exit.with_context(|| format!("the connection to runner `{name}` was lost ({ending})"))
@@ -101,11 +102,11 @@ async fn ending_of(transport: &mut Child) -> String {
     }
 }
 
-fn job(config: &Config) -> Job {
+fn job(rules: Vec<crate::config::ClientRule>) -> Job {
     let has_keyboard = io::stdin().is_terminal() && io::stderr().is_terminal();
     Job {
         arguments: without_runner(env::args_os().skip(1).collect()),
-        rules: config.rules_for_runner(),
+        rules,
         on_terminal: [has_keyboard, io::stdout().is_terminal(), io::stderr().is_terminal()],
         size: size(),
         variables: ["TERM", "COLORTERM", "NO_COLOR"]

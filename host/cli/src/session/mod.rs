@@ -111,11 +111,11 @@ pub async fn assemble(
     };
     let conversation = Arc::new(Conversation::open(store.clone(), header, is_resumed)?);
 
-    let mut specs = workspace.specs(if arguments.no_tools { Servers::None } else { Servers::All });
+    let mut specs = workspace.specs(arguments.servers());
     for spec in opening.extensions {
         ensure!(
             config.admits_inline(&spec.id, places),
-            "the configuration switches extensions off, or denies `{}`",
+            "a flag or the configuration switches extensions off, or denies `{}`",
             spec.id
         );
         specs.push(spec);
@@ -129,6 +129,7 @@ pub async fn assemble(
     let mut options = HostOptions {
         approver: opening.approver,
         interface: opening.interface,
+        screen: opening.screen,
         ..workspace.options_with(&toolbox)?
     };
     narrow(&mut options, arguments, profile.layer.unwrap_or_default());
@@ -145,6 +146,12 @@ pub async fn assemble(
         limits,
     };
     Ok(Session { agent: Arc::new(agent), conversation, ceiling: config.ceiling() })
+}
+
+impl AgentArgs {
+    pub fn servers(&self) -> Servers<'static> {
+        if self.no_tools { Servers::None } else { Servers::All }
+    }
 }
 
 fn narrow(options: &mut HostOptions, arguments: &AgentArgs, profile: ModelLayer) {

@@ -33,6 +33,28 @@ pub async fn muted<T>(work: impl Future<Output = T>) -> T {
     outcome
 }
 
+pub fn muted_now<T>(work: impl FnOnce() -> T) -> T {
+    futures_util::FutureExt::now_or_never(muted(async { work() })).expect("it awaits nothing")
+}
+
+type Outlet = Box<dyn Fn(&str) + Send>;
+
+static OUTLET: parking_lot::Mutex<Option<Outlet>> = parking_lot::Mutex::new(None);
+
+pub struct Diversion(());
+
+/// Lines go to `outlet` instead, until the result is dropped.
+pub fn divert(outlet: impl Fn(&str) + Send + 'static) -> Diversion {
+    *OUTLET.lock() = Some(Box::new(outlet));
+    Diversion(())
+}
+
+impl Drop for Diversion {
+    fn drop(&mut self) {
+        OUTLET.lock().take();
+    }
+}
+
 struct Printer;
 
 impl<S: Subscriber> Layer<S> for Printer {
@@ -51,7 +73,7 @@ impl<S: Subscriber> Layer<S> for Printer {
         // Every line is marked, so that an extension's text cannot pass for the host's.
         let message = message
             .replace('\n', &format!("\n{}", if speaker.is_empty() { "  " } else { &speaker }));
-        super::say(&format!("{speaker}{label}{message}"));
+        OUTLET.lock().as_deref().unwrap_or(&super::say)(&format!("{speaker}{label}{message}"));
     }
 }
 

@@ -244,7 +244,7 @@ impl Workspace {
     }
 
     /// Running without the workspace's things would mean running without its guards.
-    fn require_decided(&self, undecided: Vec<Thing>) -> Result<()> {
+    pub fn require_decided(&self, undecided: Vec<Thing>) -> Result<()> {
         let ways = "Review them, then run `kodelet trust`. Or go on without them: `kodelet trust --deny`. Or trust them for one run: `--trust`.";
         if undecided.is_empty() {
             Ok(())

@@ -5,20 +5,17 @@ use std::sync::{Arc, Weak, atomic::Ordering};
 use kodelet_protocol::{
     peer::{Call, Handler, Message, Request, Responder, RpcError},
     wire::{
-        Accepted, AcquireLease, AppendTranscript, CloseSurface, ConfirmRequest, DialogResponse,
-        ForkConversation, ForkedConversation, FrameAck, InputRequest, Lease, Method, Notification,
-        NotifyRequest, OpenSurface, ReleaseLease, Released, RemoveWidget, SelectRequest, SetWidget,
-        SurfaceFrame, ToolUpdateRequest, WidgetFrame,
+        AcquireLease, ConfirmRequest, DialogResponse, ForkConversation, ForkedConversation,
+        InputRequest, Lease, Method, Notification, NotifyRequest, ReleaseLease, Released,
+        SelectRequest, ToolUpdateRequest,
     },
 };
 
 use super::{Extension, log::Log};
 use crate::{
     Dialog, Launch, Reregister, host::Shared, leases::Holder, pipeline::Updates,
-    registration::Registration,
+    registration::Registration, screen::Tenant,
 };
-
-const NO_PERSISTENT_UI: &str = "this host shows no widgets, surfaces or transcript";
 
 pub(super) struct Requests {
     id: Arc<str>,
@@ -26,12 +23,12 @@ pub(super) struct Requests {
     shared: Arc<Shared>,
     log: Arc<Log>,
     leases: Holder,
+    tenant: Tenant,
     has_warned_of_stray_text: bool,
 }
 
 impl Handler for Requests {
     fn request(&mut self, Request { message, responder }: Request) {
-        let reason = || Some(NO_PERSISTENT_UI.to_owned());
         match message.method() {
             ToolUpdateRequest::METHOD => {
                 match running_call::<ToolUpdateRequest>(&message, &responder) {
@@ -43,17 +40,7 @@ impl Handler for Requests {
             ConfirmRequest::METHOD => self.dialog(&message, responder, Dialog::Confirm),
             SelectRequest::METHOD => self.dialog(&message, responder, Dialog::Select),
             NotifyRequest::METHOD => self.dialog(&message, responder, Dialog::Notify),
-            AppendTranscript::METHOD => {
-                responder.succeed(&Accepted { accepted: false, reason: reason() })
-            }
-            SetWidget::METHOD
-            | WidgetFrame::METHOD
-            | RemoveWidget::METHOD
-            | OpenSurface::METHOD
-            | SurfaceFrame::METHOD
-            | CloseSurface::METHOD => {
-                responder.succeed(&FrameAck { reason: reason(), ..FrameAck::default() })
-            }
+            method if Tenant::METHODS.contains(&method) => self.tenant.answer(&message, responder),
             ForkConversation::METHOD => match self.fork(&message, &responder) {
                 Ok(conversation_id) => responder.succeed(&ForkedConversation { conversation_id }),
                 Err(error) => responder.fail(error),
@@ -76,7 +63,9 @@ impl Handler for Requests {
     }
 
     fn notification(&mut self, message: Message) {
-        if message.method() == Reregister::METHOD
+        if Tenant::METHODS.contains(&message.method()) {
+            let _ = self.tenant.receive(&message, None);
+        } else if message.method() == Reregister::METHOD
             && let Some(extension) = self
                 .extension
                 .upgrade()
@@ -108,6 +97,7 @@ impl Requests {
             id: extension.id().into(),
             shared: extension.shared.clone(),
             log: extension.log.clone(),
+            tenant: Tenant::new(extension.shared.options.screen.clone(), extension.id().into()),
             leases: Holder::new(&extension.shared),
             extension: Arc::downgrade(extension),
             has_warned_of_stray_text: false,

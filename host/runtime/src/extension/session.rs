@@ -8,7 +8,7 @@ use kodelet_protocol::{
     wire::{
         Additions, Capabilities, ConversationCapabilities, EVENT_NAMES, Event, ExtensionInfo,
         HostInfo, InitializeParams, Method, ProfileCapabilities, RuntimeCapabilities, SessionEnd,
-        UiCapabilities,
+        ShortcutCapabilities, UiCapabilities,
     },
 };
 use tokio::{sync::watch, time::Instant};
@@ -181,6 +181,7 @@ impl Drop for Session {
 
 fn capabilities(shared: &Shared) -> Capabilities {
     let (dialogs, has_agent) = (shared.options.interface.is_some(), shared.options.has_agent);
+    let has_screen = shared.options.screen.is_some();
     Capabilities {
         tools: true,
         commands: true,
@@ -191,8 +192,11 @@ fn capabilities(shared: &Shared) -> Capabilities {
             confirm: dialogs,
             select: dialogs,
             notify: dialogs,
-            ..UiCapabilities::default()
+            widgets: has_screen,
+            surfaces: has_screen,
+            transcript: has_screen,
         },
+        shortcuts: ShortcutCapabilities { submit: has_screen },
         conversations: ConversationCapabilities { fork: has_agent, hierarchy: has_agent },
         runtime: RuntimeCapabilities { background_tasks: has_agent },
         profiles: ProfileCapabilities { remote: has_agent },

@@ -98,14 +98,15 @@ impl Passage<'_> {
     pub(super) async fn judge_foreign(&mut self) -> Result<Ruling, Stop> {
         let is_counterpart =
             |entry: &&ToolEntry| entry.is_built_in() && entry.definition().name == self.name;
-        let tool = match self.host.shared().own_tools.iter().find(is_counterpart) {
+        let own = self.host.shared().own_tools.lock().iter().find(is_counterpart).cloned();
+        let tool = match own {
             Some(own) => {
                 if let Some(exclusion) =
                     self.host.foreign_policy().exclusion(&self.name, own.effect())
                 {
                     return Ok(Ruling::Deny(exclusion));
                 }
-                own.clone()
+                own
             }
             None => ToolEntry {
                 tool: Arc::new(RegisteredTool::new(ToolDefinition {

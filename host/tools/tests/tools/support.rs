@@ -39,6 +39,7 @@ impl Workspace {
             command_timeout: Duration::from_secs(60),
             max_file_bytes: 256 << 10,
             max_tool_output_bytes: 24 << 10,
+            document_converter: Vec::new(),
             withheld_variables: Vec::new(),
             web_fetch: None,
         };

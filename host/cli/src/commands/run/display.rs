@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use kodelet_agent::{AgentError, Ending, Event, Finish};
+use kodelet_agent::{AgentError, Ending, Event, Finish, tools::WRITERS};
 use kodelet_host::{Outcome, Status};
 use parking_lot::Mutex;
 use serde_json::json;
@@ -17,9 +17,6 @@ use crate::{
     exit::Exit,
     terminal::{StatusLine, inert, inert_line, print, print_json_line, say, say_diff},
 };
-
-const WRITERS: [&str; 5] =
-    ["file_write", "file_edit", "apply_patch", "manage_skill", "manage_agent"];
 
 pub struct Display {
     conversation: String,

@@ -27,13 +27,9 @@ pub async fn run(global: &Global, arguments: RunArgs) -> Result<Exit> {
 
     let display = Arc::new(Display::new(global, &arguments, beginning.id().to_owned()));
     let opening = Opening {
-        cwd: None,
-        beginning,
         approver: terminal.clone().map(|terminal| terminal as _),
         interface: terminal.filter(|_| !arguments.result_only).map(|terminal| terminal as _),
-        extensions: Vec::new(),
-        mcp_servers: Vec::new(),
-        on_event: display.clone().listener(),
+        ..Opening::new(beginning, display.clone().listener())
     };
     let Session { agent, conversation, .. } =
         session::assemble(&workspace, &arguments.agent, opening).await?;

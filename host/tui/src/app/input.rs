@@ -1,0 +1,160 @@
+//! Who gets a key, a paste or the mouse: a question, else a surface, else the chat.
+
+use std::{io, sync::Arc, time::Instant};
+
+use crossterm::event::{Event, KeyEvent, KeyEventKind, KeyModifiers, MouseEvent, MouseEventKind};
+use kodelet_host::wire::{SurfaceInput, SurfaceInputKind};
+
+use super::{Chat, Done, Phase};
+use crate::{composer::paste, panels, questions::Form, terminal::Terminal};
+
+const WHEEL_LINES: isize = 3;
+/// No shortcut can take these from the user.
+pub const RESERVED_KEYS: [&str; 5] = ["ctrl+c", "ctrl+d", "ctrl+j", "ctrl+l", "ctrl+o"];
+
+impl Chat {
+    /// Returns whether the screen may have changed.
+    pub(super) fn take(&mut self, event: Event, terminal: &mut Terminal) -> io::Result<bool> {
+        match event {
+            Event::Key(key) if key.kind == KeyEventKind::Release => return Ok(false),
+            Event::Key(key) if panels::key_name(key) == "ctrl+l" => terminal.forget_contents()?,
+            Event::Key(key) => self.press(key),
+            Event::Paste(text) => self.paste(text),
+            Event::Mouse(mouse) => return Ok(self.point(mouse)),
+            _ => {}
+        }
+        Ok(true)
+    }
+
+    fn press(&mut self, key: KeyEvent) {
+        let name = panels::key_name(key);
+        let mut state = self.shared.read();
+        if !state.questions.is_empty() {
+            let mut question = state.questions.remove(0);
+            if name == "ctrl+c" {
+                drop(state);
+                return self.cancel();
+            }
+            if question.is_listening {
+                return state.questions.splice(..0, question.press(key)).for_each(drop);
+            }
+            // It was meant for what had the keyboard a moment ago.
+            question.still_since = question.still_since.map(|_| Instant::now());
+            state.questions.insert(0, question);
+            if self.focus.is_none() && name != "enter" {
+                self.composer.press(key);
+            }
+            return;
+        }
+        drop(state);
+        if let Some(surface) = self.focus {
+            self.screen.send_input(surface, panels::key_input(key));
+            return if name == "ctrl+c" {
+                self.screen.close(surface)
+            };
+        }
+        let page = self.places.transcript.height.saturating_sub(1).max(1) as isize;
+        match name.as_str() {
+            "esc" | "ctrl+c" if matches!(self.phase, Phase::Running { .. }) => self.cancel(),
+            "ctrl+c" | "ctrl+d" if self.composer.field.is_empty() => self.is_leaving = true,
+            "ctrl+c" => {
+                self.composer.remember(self.composer.text());
+                self.composer.set_text("");
+            }
+            "esc" => self.shared.read().transcript.follow(),
+            "pgup" => self.scroll(-page),
+            "pgdown" => self.scroll(page),
+            "ctrl+o" => self.shared.read().transcript.is_unfolded ^= true,
+            _ if self.run_shortcut(&name) => {}
+            _ => {
+                if name == "/" && self.composer.field.is_empty() {
+                    self.composer.catalogue = self.completions();
+                }
+                if let Some(text) = self.composer.press(key) {
+                    self.submit(text);
+                }
+            }
+        }
+    }
+
+    fn cancel(&self) {
+        if let Phase::Running { cancellation, .. } = &self.phase {
+            cancellation.cancel();
+        }
+    }
+
+    /// Returns whether the key is one.
+    fn run_shortcut(&mut self, key: &str) -> bool {
+        let Some(session) =
+            self.session.as_ref().filter(|_| key.len() > 1 && !RESERVED_KEYS.contains(&key))
+        else {
+            return false;
+        };
+        let Some(shortcut) = session
+            .agent
+            .host
+            .shortcuts()
+            .into_iter()
+            .find(|shortcut| shortcut.definition.key == key)
+        else {
+            return false;
+        };
+        let (context, shared) =
+            (Arc::new(session.agent.context_for(&session.conversation)), self.shared.clone());
+        self.jobs.push(Box::pin(async move {
+            let outcome = shortcut.run(context).await;
+            let message = outcome.map_err(|failure| {
+                shared.edit().warn(&format!("extension `{}` {failure}", shortcut.extension_id()))
+            });
+            message.ok().flatten().map_or(Done::Nothing, Done::Submitted)
+        }));
+        true
+    }
+
+    /// Pasted text never answers a question by key.
+    fn paste(&mut self, text: String) {
+        let mut state = self.shared.read();
+        match (state.questions.first_mut().map(|question| &mut question.form), self.focus) {
+            (Some(Form::Text { field, .. }), _) => {
+                paste(field, text.trim_end_matches(['\r', '\n']))
+            }
+            (None, Some(surface)) => self.screen.send_input(
+                surface,
+                SurfaceInput {
+                    text: Some(text),
+                    ..panels::input(SurfaceInputKind::Key, KeyModifiers::NONE)
+                },
+            ),
+            _ => paste(&mut self.composer.field, &text),
+        }
+    }
+
+    fn point(&mut self, mouse: MouseEvent) -> bool {
+        let under = self
+            .places
+            .surfaces
+            .iter()
+            .rev()
+            .find(|(_, area)| area.contains((mouse.column, mouse.row).into()));
+        match (under, mouse.kind) {
+            (Some((surface, area)), _) => {
+                self.screen.send_input(*surface, panels::mouse_input(mouse, *area))
+            }
+            (None, MouseEventKind::ScrollUp) => self.scroll(-WHEEL_LINES),
+            (None, MouseEventKind::ScrollDown) => self.scroll(WHEEL_LINES),
+            _ => {}
+        }
+        matches!(mouse.kind, MouseEventKind::ScrollUp | MouseEventKind::ScrollDown)
+    }
+
+    fn scroll(&self, lines: isize) {
+        let (mut state, area) = (self.shared.read(), self.places.transcript);
+        match state.questions.first_mut() {
+            Some(question) => question.shift(lines),
+            None if lines < 0 => {
+                state.transcript.scroll_up(lines.unsigned_abs(), area.width, area.height)
+            }
+            None => state.transcript.scroll_down(lines.unsigned_abs(), area.width),
+        }
+    }
+}

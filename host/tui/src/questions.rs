@@ -1,0 +1,291 @@
+//! Approvals, dialogs and the chat's own lists: whatever waits for an answer mid-screen.
+
+use std::time::{Duration, Instant};
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use futures_util::future::BoxFuture;
+use kodelet_host::{
+    Approval, ApprovalRequest, Approver, Dialog, UserInterface, tool::Preview, wire::DialogResponse,
+};
+use ratatui_textarea::TextArea;
+use tokio::sync::oneshot;
+
+use crate::{
+    composer::field,
+    state::Shared,
+    text::inert_line,
+    transcript::{CAUTION, EXTENSION, FAINT, PLAIN, Row, STRONG, diff_rows, rows},
+};
+
+/// A question that appears uninvited takes no key until the keyboard has been still for this long,
+/// so that nothing typed for the composer or a surface can answer it.
+pub const SETTLING: Duration = Duration::from_millis(400);
+const PAGE: usize = 10;
+
+#[derive(Clone, PartialEq)]
+pub enum Asker {
+    /// Has the screen before all others.
+    Approval,
+    Chat,
+    Extension(String),
+}
+
+pub struct Question {
+    pub asker: Asker,
+    pub title: String,
+    pub body: Vec<Row>,
+    /// Stays in view however long the body is.
+    pub footer: Vec<Row>,
+    pub form: Form,
+    pub scroll: usize,
+    /// Since when it has been on the screen with no key pressed. `None` until it is drawn.
+    pub still_since: Option<Instant>,
+    pub is_listening: bool,
+    answer: oneshot::Sender<Answer>,
+}
+
+pub enum Form {
+    /// Each key, and what it does.
+    Keys(Vec<(char, String)>),
+    List {
+        options: Vec<String>,
+        chosen: usize,
+    },
+    Text {
+        field: Box<TextArea<'static>>,
+        is_required: bool,
+    },
+}
+
+pub enum Answer {
+    Key(char),
+    Choice(usize),
+    Text(String),
+}
+
+impl Question {
+    pub fn is_abandoned(&self) -> bool {
+        self.answer.is_closed()
+    }
+
+    /// Returns it unless the key has answered or dismissed it.
+    pub fn press(mut self, key: KeyEvent) -> Option<Self> {
+        let is_plain = (key.modifiers - KeyModifiers::SHIFT).is_empty();
+        let answer = match (&mut self.form, key.code) {
+            (_, KeyCode::Esc) => return None,
+            (Form::Keys(keys), KeyCode::Char(typed))
+                if is_plain && keys.iter().any(|(key, _)| typed.eq_ignore_ascii_case(key)) =>
+            {
+                Answer::Key(typed.to_ascii_lowercase())
+            }
+            (Form::List { chosen, options }, KeyCode::Enter) if !options.is_empty() => {
+                Answer::Choice(*chosen)
+            }
+            (Form::Text { field, is_required }, KeyCode::Enter)
+                if !(*is_required && field.is_empty()) =>
+            {
+                Answer::Text(field.lines().join("\n"))
+            }
+            (Form::Text { .. }, KeyCode::Enter) => return Some(self),
+            (Form::Text { field, .. }, _) => {
+                field.input(key);
+                return Some(self);
+            }
+            (_, code) => {
+                self.shift(match code {
+                    KeyCode::Up => -1,
+                    KeyCode::Down => 1,
+                    KeyCode::PageUp => -(PAGE as isize),
+                    KeyCode::PageDown => PAGE as isize,
+                    KeyCode::Home => isize::MIN,
+                    KeyCode::End => isize::MAX,
+                    _ => 0,
+                });
+                return Some(self);
+            }
+        };
+        let _ = self.answer.send(answer);
+        None
+    }
+
+    /// Moves the choice in a list, and otherwise scrolls the body.
+    pub fn shift(&mut self, distance: isize) {
+        match &mut self.form {
+            Form::List { options, chosen } => {
+                *chosen =
+                    chosen.saturating_add_signed(distance).min(options.len().saturating_sub(1))
+            }
+            _ => self.scroll = self.scroll.saturating_add_signed(distance),
+        }
+    }
+}
+
+impl Shared {
+    /// `None` if it is dismissed. Dropping the future takes it off the screen.
+    pub async fn ask(
+        &self,
+        asker: Asker,
+        title: &str,
+        [body, footer]: [Vec<Row>; 2],
+        form: Form,
+    ) -> Option<Answer> {
+        struct Redraw<'a>(&'a Shared);
+        impl Drop for Redraw<'_> {
+            fn drop(&mut self) {
+                self.0.changed.notify_one();
+            }
+        }
+        let (_redraw, (answer, answered)) = (Redraw(self), oneshot::channel());
+        {
+            let questions = &mut self.edit().questions;
+            let position = if asker == Asker::Approval {
+                questions.iter().take_while(|other| other.asker == Asker::Approval).count()
+            } else {
+                questions.len()
+            };
+            questions[position..]
+                .iter_mut()
+                .for_each(|covered| (covered.still_since, covered.is_listening) = (None, false));
+            let is_listening = asker == Asker::Chat && position == 0;
+            questions.insert(
+                position,
+                Question {
+                    asker,
+                    title: inert_line(title),
+                    body,
+                    footer,
+                    form,
+                    scroll: 0,
+                    still_since: None,
+                    is_listening,
+                    answer,
+                },
+            );
+        }
+        answered.await.ok()
+    }
+
+    pub async fn choose(&self, title: &str, options: Vec<String>, chosen: usize) -> Option<usize> {
+        match self
+            .ask(Asker::Chat, title, Default::default(), Form::List { options, chosen })
+            .await?
+        {
+            Answer::Choice(index) => Some(index),
+            _ => None,
+        }
+    }
+}
+
+impl Approver for Shared {
+    fn approve<'a>(&'a self, request: ApprovalRequest<'a>) -> BoxFuture<'a, Approval> {
+        let body = match request.preview {
+            Some(Preview::Diff(diff)) => diff_rows("", diff),
+            Some(Preview::Command(command)) => command
+                .split('\n')
+                .enumerate()
+                .flat_map(|(number, line)| {
+                    rows(if number == 0 { "$ " } else { "> " }, FAINT, line, STRONG)
+                })
+                .collect(),
+            None => rows("", PLAIN, request.input.on_one_line().as_str(), PLAIN),
+        };
+        let reasons = request.questions.iter().flat_map(|question| {
+            rows(
+                "",
+                PLAIN,
+                &inert_line(&format!("{} [{}]", question.reason, question.decided_by)),
+                CAUTION,
+            )
+        });
+        let always = request
+            .questions
+            .iter()
+            .any(|question| question.can_be_answered_once())
+            .then(|| ('a', "always for this tool".to_owned()));
+        let keys = [Some(('y', "once".to_owned())), always, Some(('n', "no".to_owned()))]
+            .into_iter()
+            .flatten()
+            .collect();
+        let (title, text) = (format!("Approve {}?", request.tool), [body, reasons.collect()]);
+        Box::pin(async move {
+            match self.ask(Asker::Approval, &title, text, Form::Keys(keys)).await {
+                Some(Answer::Key('y')) => Approval::Once,
+                Some(Answer::Key('a')) => Approval::Always,
+                _ => Approval::Declined,
+            }
+        })
+    }
+}
+
+impl UserInterface for Shared {
+    fn dialog<'a>(&'a self, extension: &'a str, dialog: Dialog) -> BoxFuture<'a, DialogResponse> {
+        Box::pin(async move {
+            let label = |text: &Option<String>, default: &str| {
+                inert_line(text.as_deref().unwrap_or(default))
+            };
+            let (title, texts, form) = match &dialog {
+                Dialog::Notify(notice) => {
+                    self.edit().quote_extension(
+                        extension,
+                        notice.title.as_deref(),
+                        &notice.message,
+                    );
+                    return DialogResponse::submitted(None);
+                }
+                Dialog::Confirm(it) => (
+                    &it.title,
+                    [&it.message, &None],
+                    Form::Keys(vec![
+                        ('y', label(&it.confirm_button_text, "yes")),
+                        ('n', label(&it.cancel_button_text, "no")),
+                    ]),
+                ),
+                Dialog::Select(it) => (
+                    &it.title,
+                    [&it.message, &None],
+                    Form::List { options: it.options.clone(), chosen: 0 },
+                ),
+                Dialog::Input(it) => {
+                    let mut field = field(
+                        it.default_value.as_deref().unwrap_or_default(),
+                        &label(&it.placeholder, ""),
+                    );
+                    it.secret.then(|| field.set_mask_char('•'));
+                    (
+                        &it.title,
+                        [&it.message, &it.help_text],
+                        Form::Text { field: field.into(), is_required: it.required },
+                    )
+                }
+            };
+            let body = rows("", PLAIN, title, STRONG)
+                .into_iter()
+                .chain(texts.into_iter().flatten().flat_map(|text| rows("", PLAIN, text, PLAIN)))
+                .collect();
+            match (
+                self.ask(Asker::Extension(inert_line(extension)), "", [body, Vec::new()], form)
+                    .await,
+                dialog,
+            ) {
+                (Some(Answer::Key('y')), _) => DialogResponse::confirmed(),
+                (Some(Answer::Text(text)), _) => DialogResponse::submitted(Some(text)),
+                (Some(Answer::Choice(index)), Dialog::Select(select)) => {
+                    DialogResponse::submitted(select.options.into_iter().nth(index))
+                }
+                _ => DialogResponse::dismissed(),
+            }
+        })
+    }
+}
+
+impl crate::state::State {
+    pub fn quote_extension(&mut self, extension: &str, title: Option<&str>, text: &str) {
+        self.transcript.paragraph(rows(
+            "◆ ",
+            EXTENSION,
+            &inert_line(&format!("[{extension}] {}", title.unwrap_or_default())),
+            EXTENSION,
+        ));
+        self.transcript.push(rows("│ ", EXTENSION, text.trim_end(), PLAIN));
+    }
+}
