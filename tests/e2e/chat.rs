@@ -54,9 +54,36 @@ fn typing_steers_a_run_and_cannot_answer_an_approval_that_appears() {
     chat.send("go\r").shows("│ begun").send("also this\r").shows("(next) also this");
     sandbox.write("go", "");
     eventually("the approval appears", || chat.send("y").display().contains("Approve bash?"));
-    chat.send("yyy").shows("[y] once").send("n").shows("Left undone.").shows("› yyy");
+    chat.send("yyy")
+        .shows("Tab comes here")
+        .send("\t")
+        .shows("[y] once")
+        .send("n")
+        .shows("Left undone.")
+        .shows("› yyy");
     assert!(!sandbox.path("x").exists());
     assert_eq!(model.said_by("user", 1), ["go", "also this"]);
+}
+
+#[test]
+fn a_word_that_starts_like_an_answer_is_none_and_a_hidden_end_cannot_be_approved() {
+    let sandbox = Sandbox::new();
+    let long = format!("echo hi{}touch hidden", "\n".repeat(40));
+    let model = sandbox.model(json!([{ "calls": [["bash", { "command": "touch x" }], ["bash", { "command": long }]] }, { "text": "Done." }]));
+    let mut chat = chat(&sandbox, &[]);
+    chat.send("go\r")
+        .shows("[y] once")
+        .send("also stop")
+        .shows("› also stop")
+        .shows("Tab comes here")
+        .send("\r");
+    chat.shows("[y] once");
+    assert!(!sandbox.path("x").exists());
+    chat.send("y").shows("scroll to its end").send("y\r\x1b[F").shows("[y] once");
+    assert!(!sandbox.path("hidden").exists());
+    chat.send("a\r").shows("`bash` now runs unasked").shows("echo hi ⏎").shows("Done.");
+    assert!(sandbox.path("hidden").exists());
+    assert_eq!(model.said_by("user", 1), ["go", "also stop"]);
 }
 
 #[test]
@@ -78,11 +105,9 @@ fn escape_cancels_and_progress_and_dialogs_are_shown() {
         .send("\x1b[B\r")
         .shows("[e] asks")
         .shows("Enter accepts");
-    eventually("the field takes keys", || {
-        std::thread::sleep(std::time::Duration::from_millis(500));
-        chat.send("k").display().contains('•')
-    });
-    chat.send("\r")
+    chat.send("key")
+        .shows("•••")
+        .send("\r")
         .shows("│ blue")
         .shows("│ Three things")
         .shows("Building - linking")

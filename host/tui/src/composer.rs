@@ -122,7 +122,15 @@ impl Composer {
                     self.recall(key.code == KeyCode::Up);
                 }
             }
-            _ if self.field.input(key) => (self.chosen, self.recalled) = (0, None),
+            _ if self.field.input(key) => {
+                self.chosen = 0;
+                // The entry is the draft now, and the one that it displaced can be recalled.
+                if let Some((_, draft)) =
+                    self.recalled.take().filter(|(_, draft)| !draft.is_empty())
+                {
+                    self.remember(draft);
+                }
+            }
             _ => {}
         }
         None

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent};
 use futures_util::future::BoxFuture;
 use kodelet_host::{
     Approval, ApprovalRequest, Approver, Dialog, UserInterface, tool::Preview, wire::DialogResponse,
@@ -17,15 +17,17 @@ use crate::{
     transcript::{CAUTION, EXTENSION, FAINT, PLAIN, Row, STRONG, diff_rows, rows},
 };
 
-/// A question that appears uninvited takes no key until the keyboard has been still for this long,
-/// so that nothing typed for the composer or a surface can answer it.
+/// A key answers a question only with this much stillness on either side, so that no word typed
+/// for the composer or a surface can.
 pub const SETTLING: Duration = Duration::from_millis(400);
 const PAGE: usize = 10;
 
 #[derive(Clone, PartialEq)]
 pub enum Asker {
     /// Has the screen before all others.
-    Approval,
+    Approval {
+        is_diff: bool,
+    },
     Chat,
     Extension(String),
 }
@@ -41,6 +43,10 @@ pub struct Question {
     /// Since when it has been on the screen with no key pressed. `None` until it is drawn.
     pub still_since: Option<Instant>,
     pub is_listening: bool,
+    /// The key that answers it, unless another follows.
+    pub pressed: Option<char>,
+    /// It cannot be agreed to before the end of its body has been on the screen.
+    pub is_unread: bool,
     answer: oneshot::Sender<Answer>,
 }
 
@@ -68,15 +74,28 @@ impl Question {
         self.answer.is_closed()
     }
 
+    /// Whether the key is one of those that it offers.
+    pub fn offers(&self, typed: char) -> bool {
+        matches!(&self.form, Form::Keys(keys) if keys.iter().any(|(key, _)| typed.eq_ignore_ascii_case(key)))
+    }
+
+    /// Lets time pass: it starts to listen, or takes the key that no other has followed.
+    pub fn settle(mut self, is_drafting: bool) -> Option<Self> {
+        let is_still = self.still_since.get_or_insert_with(Instant::now).elapsed() >= SETTLING;
+        self.is_listening |= !is_drafting && (is_still || matches!(self.form, Form::Text { .. }));
+        if is_still && self.pressed.is_some() {
+            self.press(KeyCode::Enter.into())
+        } else {
+            Some(self)
+        }
+    }
+
     /// Returns it unless the key has answered or dismissed it.
     pub fn press(mut self, key: KeyEvent) -> Option<Self> {
-        let is_plain = (key.modifiers - KeyModifiers::SHIFT).is_empty();
         let answer = match (&mut self.form, key.code) {
             (_, KeyCode::Esc) => return None,
-            (Form::Keys(keys), KeyCode::Char(typed))
-                if is_plain && keys.iter().any(|(key, _)| typed.eq_ignore_ascii_case(key)) =>
-            {
-                Answer::Key(typed.to_ascii_lowercase())
+            (Form::Keys(_), KeyCode::Enter) if let Some(pressed) = self.pressed => {
+                Answer::Key(pressed.to_ascii_lowercase())
             }
             (Form::List { chosen, options }, KeyCode::Enter) if !options.is_empty() => {
                 Answer::Choice(*chosen)
@@ -138,18 +157,21 @@ impl Shared {
         let (_redraw, (answer, answered)) = (Redraw(self), oneshot::channel());
         {
             let questions = &mut self.edit().questions;
-            let position = if asker == Asker::Approval {
-                questions.iter().take_while(|other| other.asker == Asker::Approval).count()
+            let is_approval = |asker: &Asker| matches!(asker, Asker::Approval { .. });
+            let position = if is_approval(&asker) {
+                questions.iter().take_while(|other| is_approval(&other.asker)).count()
             } else {
                 questions.len()
             };
-            questions[position..]
-                .iter_mut()
-                .for_each(|covered| (covered.still_since, covered.is_listening) = (None, false));
+            questions[position..].iter_mut().for_each(|covered| {
+                (covered.still_since, covered.is_listening, covered.pressed) = (None, false, None)
+            });
             let is_listening = asker == Asker::Chat && position == 0;
             questions.insert(
                 position,
                 Question {
+                    is_unread: asker == Asker::Approval { is_diff: false },
+                    pressed: None,
                     asker,
                     title: inert_line(title),
                     body,
@@ -207,10 +229,17 @@ impl Approver for Shared {
             .flatten()
             .collect();
         let (title, text) = (format!("Approve {}?", request.tool), [body, reasons.collect()]);
+        let asker = Asker::Approval { is_diff: matches!(request.preview, Some(Preview::Diff(_))) };
         Box::pin(async move {
-            match self.ask(Asker::Approval, &title, text, Form::Keys(keys)).await {
+            match self.ask(asker, &title, text, Form::Keys(keys)).await {
                 Some(Answer::Key('y')) => Approval::Once,
-                Some(Answer::Key('a')) => Approval::Always,
+                Some(Answer::Key('a')) => {
+                    self.edit().inform(&format!(
+                        "`{}` now runs unasked in this conversation.",
+                        request.tool
+                    ));
+                    Approval::Always
+                }
                 _ => Approval::Declined,
             }
         })

@@ -178,7 +178,7 @@ fn title(name: &str, input: &Value) -> String {
     let start: String =
         format!("{name} {subject}").chars().take(MAX_TITLE_CHARACTERS + 1).collect();
     let is_cut = start.chars().count() > MAX_TITLE_CHARACTERS;
-    inert_line(&start) + if is_cut { "…" } else { "" }
+    inert_line(&start.trim_end().replace('\n', " ⏎ ")) + if is_cut { "…" } else { "" }
 }
 
 fn result(title: &str, name: &str, outcome: &Outcome) -> Vec<Row> {

@@ -2,7 +2,9 @@
 
 use std::{io, sync::Arc, time::Instant};
 
-use crossterm::event::{Event, KeyEvent, KeyEventKind, KeyModifiers, MouseEvent, MouseEventKind};
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEvent, MouseEventKind,
+};
 use kodelet_host::wire::{SurfaceInput, SurfaceInputKind};
 
 use super::{Chat, Done, Phase};
@@ -28,25 +30,9 @@ impl Chat {
 
     fn press(&mut self, key: KeyEvent) {
         let name = panels::key_name(key);
-        let mut state = self.shared.read();
-        if !state.questions.is_empty() {
-            let mut question = state.questions.remove(0);
-            if name == "ctrl+c" {
-                drop(state);
-                return self.cancel();
-            }
-            if question.is_listening {
-                return state.questions.splice(..0, question.press(key)).for_each(drop);
-            }
-            // It was meant for what had the keyboard a moment ago.
-            question.still_since = question.still_since.map(|_| Instant::now());
-            state.questions.insert(0, question);
-            if self.focus.is_none() && name != "enter" {
-                self.composer.press(key);
-            }
-            return;
+        if !self.shared.read().questions.is_empty() {
+            return self.press_at_question(key, &name);
         }
-        drop(state);
         if let Some(surface) = self.focus {
             self.screen.send_input(surface, panels::key_input(key));
             return if name == "ctrl+c" {
@@ -56,6 +42,9 @@ impl Chat {
         let page = self.places.transcript.height.saturating_sub(1).max(1) as isize;
         match name.as_str() {
             "esc" | "ctrl+c" if matches!(self.phase, Phase::Running { .. }) => self.cancel(),
+            "ctrl+c" if let Some((surface, _)) = self.places.surfaces.last() => {
+                self.screen.close(*surface)
+            }
             "ctrl+c" | "ctrl+d" if self.composer.field.is_empty() => self.is_leaving = true,
             "ctrl+c" => {
                 self.composer.remember(self.composer.text());
@@ -66,15 +55,59 @@ impl Chat {
             "pgdown" => self.scroll(page),
             "ctrl+o" => self.shared.read().transcript.is_unfolded ^= true,
             _ if self.run_shortcut(&name) => {}
-            _ => {
-                if name == "/" && self.composer.field.is_empty() {
-                    self.composer.catalogue = self.completions();
-                }
-                if let Some(text) = self.composer.press(key) {
-                    self.submit(text);
-                }
-            }
+            _ => self.compose(key),
         }
+    }
+
+    fn compose(&mut self, key: KeyEvent) {
+        if key.code == KeyCode::Char('/') && self.composer.field.is_empty() {
+            self.composer.catalogue = self.completions();
+        }
+        if let Some(text) = self.composer.press(key) {
+            self.submit(text);
+        }
+    }
+
+    /// Words go to the composer, also when they start with a letter that would be an answer.
+    fn press_at_question(&mut self, key: KeyEvent, name: &str) {
+        let mut question = self.shared.read().questions.remove(0);
+        let typed = key.code.as_char().filter(|_| (key.modifiers - KeyModifiers::SHIFT).is_empty());
+        let mut for_composer: Vec<KeyEvent> = Vec::new();
+        let unanswered = match (name, typed) {
+            ("ctrl+c", _) => return self.cancel(),
+            ("esc" | "pgup" | "pgdown", _) => question.press(key),
+            ("tab", _) if !question.is_listening => {
+                question.is_listening = true;
+                Some(question)
+            }
+            (_, Some(typed))
+                if question.is_listening
+                    && question.pressed.is_none()
+                    && question.offers(typed) =>
+            {
+                if !question.is_unread || typed.eq_ignore_ascii_case(&'n') {
+                    (question.pressed, question.still_since) = (Some(typed), Some(Instant::now()));
+                }
+                Some(question)
+            }
+            _ if question.is_listening
+                && (typed.is_none() && name != "backspace"
+                    || matches!(question.form, Form::Text { .. })) =>
+            {
+                question.press(key)
+            }
+            _ => {
+                for_composer.extend(
+                    question.pressed.take().map(|first| KeyEvent::from(KeyCode::Char(first))),
+                );
+                for_composer.push(key);
+                (question.is_listening, question.still_since) =
+                    (false, question.still_since.map(|_| Instant::now()));
+                Some(question)
+            }
+        };
+        self.shared.read().questions.splice(..0, unanswered);
+        for_composer.into_iter().for_each(|key| self.compose(key));
     }
 
     fn cancel(&self) {

@@ -170,7 +170,10 @@ impl Chat {
         match (self.shared.read().questions.first(), &self.phase) {
             (Some(question), _) => question
                 .still_since
-                .filter(|_| !question.is_listening)
+                .filter(|_| {
+                    question.pressed.is_some()
+                        || !question.is_listening && self.composer.field.is_empty()
+                })
                 .map(|since| since + SETTLING),
             (None, Phase::Running { since, .. }) => {
                 Some(*since + Duration::from_secs(since.elapsed().as_secs() + 1))
@@ -186,9 +189,9 @@ impl Chat {
             state.quote_extension(&extension, entry.title.as_deref(), &entry.message);
         }
         state.questions.retain(|question| !question.is_abandoned());
-        if let Some(question) = state.questions.first_mut() {
-            question.is_listening |=
-                question.still_since.get_or_insert_with(Instant::now).elapsed() >= SETTLING;
+        if !state.questions.is_empty() {
+            let unanswered = state.questions.remove(0).settle(!self.composer.field.is_empty());
+            state.questions.splice(..0, unanswered);
         }
         terminal.draw(|frame| {
             self.places = view::draw(

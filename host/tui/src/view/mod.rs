@@ -95,15 +95,12 @@ pub fn draw(frame: &mut Frame, Scene { state, composer, panels, status }: Scene)
 
     let mut places = Places { transcript, surfaces: Vec::new() };
     match state.questions.first_mut() {
-        Some(question) => question::draw(frame, question),
+        Some(question) => question::draw(frame, question, !composer.field.is_empty()),
         None => {
             places.surfaces = panels
                 .iter()
                 .filter_map(|panel| {
-                    Some((
-                        panel.number,
-                        surface(frame, panel, Rect { height: status_area.y, ..screen })?,
-                    ))
+                    Some((panel.number, surface(frame, panel, rest, status_area.y)?))
                 })
                 .collect()
         }
@@ -169,9 +166,11 @@ fn completions(frame: &mut Frame, composer: &Composer, room: Rect) {
     );
 }
 
-fn surface(frame: &mut Frame, panel: &Panel, screen: Rect) -> Option<Rect> {
+/// One that leaves the keyboard to the composer stays above it. Another may reach `bottom`.
+fn surface(frame: &mut Frame, panel: &Panel, above: Rect, bottom: u16) -> Option<Rect> {
     let Placement::Surface(options) = &panel.placement else { return None };
-    let area = panels::place(options, &panel.lines, screen);
+    let room = if options.non_capturing { above } else { Rect { height: bottom, ..above } };
+    let area = panels::place(options, &panel.lines, room);
     let mut border = Block::bordered()
         .border_style(EXTENSION)
         .title(format!("[{}]", inert_line(&panel.extension)));

@@ -14,16 +14,16 @@ use ratatui::{
 use crate::{
     questions::{Asker, Form, Question},
     text::inert_line,
-    transcript::{ACCENT, CAUTION, EXTENSION, FAINT, Row},
+    transcript::{ACCENT, CAUTION, EXTENSION, FAINT, PLAIN, Row, STRONG, rows},
 };
 
 const DIALOG_WIDTH: u16 = 76;
 
-pub fn draw(frame: &mut Frame, question: &mut Question) {
+pub fn draw(frame: &mut Frame, question: &mut Question, is_drafting: bool) {
     let screen = frame.area();
     // Only an approval has the double border, and every other says whose it is.
     let (border, title, width) = match &question.asker {
-        Asker::Approval => (
+        Asker::Approval { .. } => (
             Block::bordered().border_type(BorderType::Double).border_style(CAUTION),
             question.title.clone(),
             screen.width,
@@ -40,11 +40,23 @@ pub fn draw(frame: &mut Frame, question: &mut Question) {
     let (inside, room) = (width.saturating_sub(4), usize::from(screen.height.saturating_sub(4)));
     let footer: Vec<Line> =
         question.footer.iter().flat_map(|row| row.wrapped(inside)).take(room / 3).collect();
+    let options: Vec<Text> = match &question.form {
+        Form::List { options, .. } => options
+            .iter()
+            .map(|option| {
+                let row = rows("", PLAIN, &inert_line(option), PLAIN).swap_remove(0);
+                row.wrapped(inside.saturating_sub(2)).into_iter().take(room / 3 + 1).collect()
+            })
+            .collect(),
+        _ => Vec::new(),
+    };
     let form_height = match &question.form {
         Form::Keys(_) => 1,
-        Form::List { options, .. } => {
-            options.len().min(if question.body.is_empty() { room } else { room * 2 / 3 })
-        }
+        Form::List { .. } => options
+            .iter()
+            .map(Text::height)
+            .sum::<usize>()
+            .min(if question.body.is_empty() { room } else { room * 2 / 3 }),
         Form::Text { .. } => 3,
     };
     let gap = usize::from(!question.body.is_empty());
@@ -55,9 +67,14 @@ pub fn draw(frame: &mut Frame, question: &mut Question) {
         room.saturating_sub(footer.len() + form_height + gap),
     );
 
+    question.is_unread &= has_more || body.is_empty();
+
     let heights = [body.len(), gap, footer.len(), form_height].map(|height| height as u16);
     let area = screen.centered(Length(width), Length(heights.iter().sum::<u16>() + 2));
     let hint = match (&question.form, has_more, question.scroll > 0) {
+        _ if is_drafting && !question.is_listening => {
+            Span::styled(" You are typing. Tab comes here ", CAUTION.reversed())
+        }
         (_, true, _) => Span::styled(" ↓ MORE BELOW: PgDn ", CAUTION.reversed()),
         (_, _, true) => " ↑ more above: PgUp ".into(),
         (Form::Keys(_), ..) => "".into(),
@@ -75,24 +92,27 @@ pub fn draw(frame: &mut Frame, question: &mut Question) {
     frame.render_widget(Text::from(body), body_area);
     frame.render_widget(Text::from(footer), footer_area);
     match &question.form {
-        // Faint until it takes keys.
         Form::Keys(keys) => {
-            let spans = keys.iter().flat_map(|(key, label)| {
-                [format!("[{key}]").bold(), format!(" {label}   ").into()]
-            });
-            frame.render_widget(
-                if question.is_listening {
-                    Line::from_iter(spans)
-                } else {
-                    Line::styled("…", FAINT)
-                },
-                form_area,
-            );
+            let offer = |(key, label): &(char, String)| {
+                let is_pressed =
+                    question.pressed.is_some_and(|pressed| pressed.eq_ignore_ascii_case(key));
+                [
+                    Span::styled(
+                        format!("[{key}]"),
+                        if is_pressed { STRONG.reversed() } else { STRONG },
+                    ),
+                    format!(" {label}   ").into(),
+                ]
+            };
+            let line = match (question.is_listening, question.is_unread) {
+                (false, _) => Line::styled("…", FAINT),
+                (true, true) => "[n] no   To approve it, scroll to its end.".into(),
+                (true, false) => keys.iter().flat_map(offer).collect(),
+            };
+            frame.render_widget(line, form_area);
         }
-        Form::List { options, chosen } => {
-            let list = List::new(options.iter().map(|option| inert_line(option)))
-                .highlight_symbol("› ")
-                .highlight_style(ACCENT.bold());
+        Form::List { chosen, .. } => {
+            let list = List::new(options).highlight_symbol("› ").highlight_style(ACCENT.bold());
             frame.render_stateful_widget(
                 list,
                 form_area,
