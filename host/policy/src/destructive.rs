@@ -5,6 +5,19 @@ use crate::{
     shell::{Certainty, Command, Script, Word},
 };
 
+const REBUILT: [&str; 10] = [
+    ".next",
+    ".venv",
+    "__pycache__",
+    "build",
+    "coverage",
+    "dist",
+    "node_modules",
+    "out",
+    "target",
+    "tmp",
+];
+
 /// What is irreversible about `script`, if anything.
 pub(crate) fn danger_in(script: &Script) -> Option<String> {
     let disk = script
@@ -35,12 +48,13 @@ fn danger(command: &Command) -> Option<&'static str> {
     let has = |letters: &str, long: &str| has_option(arguments, letters, long);
     let mut operands = arguments.iter().filter(|word| !word.is_option());
     match command.program() {
-        "rm" if has("rR", "--recursive") && operands.any(is_sweeping) => {
+        "rm" if has("rR", "--recursive") && !operands.all(is_rebuilt) => {
             Some("deletes a whole tree")
         }
         "find"
             if has("", "-delete")
-                && arguments.first().is_some_and(|root| root.text.starts_with('/')) =>
+                && (arguments.first().is_some_and(|root| root.text.starts_with('/'))
+                    || !has("", "-name") && !has("", "-empty")) =>
         {
             Some("deletes across a tree")
         }
@@ -110,12 +124,13 @@ fn has_option(arguments: &[Word], letters: &str, long: &str) -> bool {
         .any(|word| word.has_flag(letters) || !long.is_empty() && word.text.starts_with(long))
 }
 
-fn is_sweeping(target: &Word) -> bool {
-    let is_vague = |part: &str| part.chars().all(|c| c == '.' || c == '*');
-    target.certainty == Certainty::Unknown
-        || target.text.starts_with('/')
-        || target.text.split('/').any(|part| part == "..")
-        || target.text.split('/').all(is_vague)
+/// Whether it is in a folder that builds and tests fill, and so holds nobody's work.
+fn is_rebuilt(target: &Word) -> bool {
+    let is_inside =
+        !target.text.starts_with(['/', '~']) && target.text.split('/').all(|part| part != "..");
+    let is_output =
+        |part: &str| REBUILT.contains(&part) || part.starts_with('.') && part.ends_with("cache");
+    target.certainty != Certainty::Unknown && is_inside && target.text.split('/').any(is_output)
 }
 
 fn is_disk(path: &str) -> bool {

@@ -173,7 +173,7 @@ fn a_denied_option_is_found_in_any_position() {
     check(
         &policy,
         Allow,
-        "git push origin main \n rm -r x \n rm *.o \n curl x \n npm publish --dry-run",
+        "git push origin main \n rm -r build \n rm *.o \n curl x \n npm publish --dry-run",
     );
 }
 
@@ -243,6 +243,10 @@ fn destructive_commands_are_confirmed_even_when_allowed() {
         r#"
         rm -rf /
         rm -fr ~
+        rm -rf src
+        rm -rf target src/*
+        rm -rf target/../src
+        find . -delete
         rm -r ./*
         sudo rm --recursive ../x
         rm -rf "$DIR/"
@@ -265,7 +269,7 @@ fn destructive_commands_are_confirmed_even_when_allowed() {
     check(
         &policy,
         Allow,
-        "rm -rf target \n rm * \n ls > /dev/null \n git push \n git clean -nf \n echo rm -rf / \n curl x | jq . \n $CMD",
+        "rm -rf target web/node_modules .ruff_cache \n find . -name '*.o' -delete \n rm * \n ls > /dev/null \n git push \n git clean -nf \n echo rm -rf / \n curl x | jq . \n $CMD",
     );
     let relaxed =
         Policy::new(PolicySettings { confirm_destructive: false, ..settings(Tier::Full, &[]) });

@@ -19,6 +19,8 @@ use crate::Use;
 pub const MAX_SCRIPT_BYTES: usize = 1 << 20;
 /// Of substitutions, wrappers and `sh -c` inside one another.
 const MAX_DEPTH: usize = 24;
+/// In all commands together, each counted again inside every wrapper. Past it none is unwrapped.
+const MAX_WORDS: usize = 100_000;
 /// The parser recurses and backtracks. A script with more constructs than this gets a thread with
 /// a stack to match, and a time limit.
 const PLAIN_CONSTRUCTS: usize = 6;
@@ -165,6 +167,7 @@ struct Analysis {
     script: Script,
     home: PathBuf,
     depth: usize,
+    words: usize,
     /// The command whose arguments are being read as commands.
     wrapper: Option<usize>,
     /// A `cd` has gone somewhere that the text does not tell.
@@ -181,6 +184,7 @@ impl Analysis {
             script,
             home: home.to_owned(),
             depth: 0,
+            words: 0,
             wrapper: None,
             is_lost: false,
             has_spaced_parentheses: false,
@@ -203,6 +207,9 @@ impl Analysis {
     fn deeper(&mut self, walk: impl FnOnce(&mut Self)) {
         if self.depth == MAX_DEPTH {
             return self.doubt(format!("it nests more than {MAX_DEPTH} deep"));
+        }
+        if self.words > MAX_WORDS {
+            return self.doubt("it is too long to analyse".to_owned());
         }
         self.depth += 1;
         walk(self);

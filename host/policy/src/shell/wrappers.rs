@@ -71,6 +71,7 @@ impl Analysis {
         if !first.is_literal() {
             self.doubt(format!("which program `{}` names is known only when it runs", first.text));
         }
+        self.words += words.len();
         let index = self.script.commands.len();
         self.script.commands.push(Command {
             text: join(&words),
