@@ -15,18 +15,31 @@ const RUST: &str = "
     (const_item name: (_) @name) @definition.constant
     (static_item name: (_) @name) @definition.constant
     (function_signature_item name: (_) @name) @definition.method
+    (associated_type name: (_) @name) @definition.type
     (enum_variant name: (_) @name) @definition.variant
     (field_declaration name: (_) @name) @definition.field";
+const PYTHON: &str = "
+    (module (expression_statement (assignment left: (pattern_list (identifier) @name)) @definition.constant))
+    (class_definition body: (block (expression_statement (assignment left: (identifier) @name) @definition.field)))
+    (assignment left: (attribute object: (_) @owner attribute: (_) @name) (#eq? @owner \"self\")) @definition.field";
 const SCRIPT: &str = "
     (program (_ (variable_declarator name: (identifier) @name) @definition.variable))
-    (export_statement (_ (variable_declarator name: (identifier) @name) @definition.variable))";
+    (export_statement (_ (variable_declarator name: (identifier) @name) @definition.variable))
+    (export_statement (_ (variable_declarator name: (_ [(identifier) (shorthand_property_identifier_pattern)] @name @definition.variable))))
+    (method_definition name: (private_property_identifier) @name) @definition.method";
 const TYPESCRIPT: &str = "
+    (enum_body (property_identifier) @name @definition.variant)
+    (enum_assignment name: (_) @name) @definition.variant
+    (property_signature name: (_) @name) @definition.field
+    (internal_module name: (_) @name) @definition.module
     (type_alias_declaration name: (_) @name) @definition.type
     (enum_declaration name: (_) @name) @definition.enum
     (public_field_definition name: (_) @name) @definition.field";
 const GO: &str = "
-    (const_spec name: (identifier) @name) @definition.constant
-    (source_file (var_declaration (var_spec name: (identifier) @name) @definition.variable))
+    (const_spec (identifier) @name @definition.constant)
+    (type_alias name: (_) @name) @definition.type
+    (source_file (var_declaration (var_spec_list (var_spec (identifier) @name @definition.variable))))
+    (source_file (var_declaration (var_spec (identifier) @name) @definition.variable))
     (method_elem name: (_) @name) @definition.method
     (field_declaration name: (_) @name) @definition.field";
 
@@ -59,7 +72,9 @@ static SYNTAXES: [(&[&str], LazyLock<Syntax>); 6] = [
     ),
     (
         &["py", "pyi"],
-        LazyLock::new(|| syntax(tree_sitter_python::LANGUAGE, &[tree_sitter_python::TAGS_QUERY])),
+        LazyLock::new(|| {
+            syntax(tree_sitter_python::LANGUAGE, &[tree_sitter_python::TAGS_QUERY, PYTHON])
+        }),
     ),
     (
         &["go"],

@@ -33,3 +33,22 @@ async fn finds_definitions_and_uses_in_every_language_and_parses_only_what_chang
         (format!("Definitions (6): {definitions} Uses (7): {uses} b.py:1"), 1)
     );
 }
+
+#[tokio::test]
+async fn members_and_grouped_names_are_definitions() {
+    let harness =
+        Harness::spawn(env!("CARGO_BIN_EXE_kodelet-extension-codegraph"), json!({})).await.unwrap();
+    for (name, text) in [
+        ("a.go", "package a\nvar (\n  it = 1\n)\ntype it = int\nconst other, it = 1, 2\n"),
+        ("a.py", "other, it = 1, 2\nclass A:\n  it = 3\n  def f(self):\n    self.it = 1\n"),
+        ("a.rs", "trait T { type it; }\n"),
+        (
+            "a.ts",
+            "enum E { it }\ninterface I { it: 1 }\nnamespace it {}\nexport const { it } = a;\n",
+        ),
+    ] {
+        fs::write(harness.workspace().join(name), text).unwrap();
+    }
+    let found = harness.call_tool("codegraph", json!({ "symbol": "it" })).await.unwrap().content;
+    assert!(found.contains("Definitions (11)") && found.contains("Uses (0)"), "{found}");
+}

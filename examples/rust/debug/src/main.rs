@@ -187,11 +187,17 @@ async fn set_breakpoints(
     for (file, lines) in by_file {
         let wanted: Vec<_> = lines.iter().map(|line| json!({ "line": line })).collect();
         let set = adapter.request("setBreakpoints", json!({ "source": { "path": context.workspace_path(file)? }, "breakpoints": wanted })).await?;
-        let missed = lines
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| set["breakpoints"][index]["verified"] != true);
-        notes.extend(missed.map(|(_, line)| format!("There is no code at {file}:{line} yet.\n")));
+        for (index, line) in lines.iter().enumerate() {
+            let placed = &set["breakpoints"][index];
+            if placed["verified"] != true {
+                notes += &format!("There is no code at {file}:{line} yet.\n");
+            } else if placed["line"].is_u64() && placed["line"] != *line {
+                notes += &format!(
+                    "The breakpoint at {file}:{line} has moved to line {}.\n",
+                    placed["line"]
+                );
+            }
+        }
     }
     Ok(notes)
 }
