@@ -20,12 +20,17 @@ fn documents_are_read_as_numbered_redacted_lines() {
     let sandbox = with_documents();
     sandbox.install("redactor", Script::redactor());
     sandbox.write("a.csv", "\u{feff}a,b\r\n1,\"x, y\"\r\n");
+    sandbox.write("wide.csv", b"\xff\xfe\xe9\0,\0b\0");
     for (arguments, text) in [
+        ("wide.csv", "1: é,b\n"),
         ("a.PDF", "1: [Page 1]\n2: First page, café\n3: [Page 2]\n4: The [hidden] page\n"),
-        ("a.docx", "1: Plan & <scope>\n2: One\ttwo bold\n3: a\tb\n4: \td\n"),
+        (
+            "a.docx",
+            "1: Plan & <scope>\n2: One\ttwo bold\n3: a\tb\n4: \td\n5: wide\t\tc\n6: [Header]\n7: Draft\n",
+        ),
         (
             "a.xlsx offset=2",
-            "2: Item\tPrice\tDue\n3: Bolt\t1.5\t2027-01-31\n4: [Sheet Notes, from row 3 and column 2]\n5: two lines\n",
+            "2: Item\tPrice\tDue\n3: Bolt\t1.5\t2027-01-31\n4: 09:30:00\t=B2*2\t26:30:00\n5: [Sheet Notes, from row 3 and column 2]\n6: two lines\n",
         ),
         ("a.csv", "1: a,b\n2: 1,\"x, y\"\n"),
     ] {

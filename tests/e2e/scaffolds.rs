@@ -2,7 +2,7 @@
 
 use std::{env, fs, path::Path, process::Command};
 
-use crate::support::{Run, Sandbox, installed_peer, repository};
+use crate::support::{Run, Sandbox, code_blocks, installed_peer, repository};
 
 /// The package managers keep the machine's settings for reaching their registries, and cache under
 /// `target/`.
@@ -36,16 +36,6 @@ fn shell(sandbox: &Sandbox, script: &str) -> Run {
         .env("npm_config_cache", repository("target/peers/npm-cache"))
         .env("npm_config_prefer_offline", "true");
     Run::of(command.args(["-ec", script])).ok()
-}
-
-/// The contents of a page's code blocks in one language.
-fn code_blocks(page: &str, language: &str) -> Vec<String> {
-    let text = fs::read_to_string(repository(page)).unwrap();
-    let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
-    blocks
-        .filter(|(label, _)| label.split(',').next() == Some(language))
-        .map(|(_, code)| code.to_owned())
-        .collect()
 }
 
 #[test]

@@ -81,7 +81,9 @@ fn requests_to_the_host_are_answered_whatever_their_id() {
         (&dialog["id"], &dialog["result"]["status"]),
         (&json!("s-1"), &json!("unavailable"))
     );
-    let widget = answer(json!({ "id": 1, "method": "kodelet.ui.widget.set", "params": {} }));
+    let widget = answer(
+        json!({ "id": 1, "method": "kodelet.ui.widget.set", "params": { "id": "w", "frame": { "sequence": 1, "lines": [] } } }),
+    );
     assert_eq!(widget["result"]["accepted"], false);
     for (request, code) in [
         (json!({ "id": 1, "method": "nonsense" }), -32601),

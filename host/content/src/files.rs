@@ -17,19 +17,20 @@ const MAX_FOLDERS: usize = 20_000;
 
 /// With no byte order mark, and LF line endings.
 pub(crate) fn read_text(path: &Path) -> Result<String, Problem> {
-    let mut text = String::new();
+    let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| {
-            text.reserve(file.metadata()?.len().min(MAX_FILE_BYTES) as usize + 1);
-            file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)
+            bytes.reserve(file.metadata()?.len().min(MAX_FILE_BYTES) as usize + 1);
+            file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)
         })
-        .map_err(|error| {
-            Problem::error(path, None, format!("cannot be read as UTF-8 text: {error}"))
-        })?;
-    if text.len() as u64 > MAX_FILE_BYTES {
+        .map_err(|error| Problem::error(path, None, format!("cannot be read: {error}")))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(Problem::error(path, None, "is over the limit of 4 MiB"));
     }
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        _ => Err(Problem::error(path, None, "is not UTF-8 text; save it as that")),
+    }
 }
 
 /// A repository must not get some other file of the user's into a prompt by linking to it.

@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_saphyr::Spanned;
 
-use crate::{Gravity, Problem};
+use crate::{Gravity, Problem, yaml};
 
 /// Keys whose values are prose. Only these are ever repaired, so no restriction is guessed at.
 const PROSE_KEYS: [&str; 7] =
@@ -121,8 +121,7 @@ pub(crate) fn parse<'a>(text: &'a str, path: &Path) -> Result<Document<'a>, Prob
     };
     let Some(mut yaml) = header.map(str::to_owned) else { return Ok(document) };
     loop {
-        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-        let error = match serde_saphyr::from_str_with_options::<Spanned<Raw>>(&yaml, options) {
+        let error = match yaml::parse::<Spanned<Raw>>(&yaml) {
             Ok(raw) => {
                 let not_a_map =
                     || Problem::error(path, 2, "its front matter is not lines of `key: value`");
@@ -137,7 +136,11 @@ pub(crate) fn parse<'a>(text: &'a str, path: &Path) -> Result<Document<'a>, Prob
             .filter(|_| document.repairs.len() < MAX_REPAIRS)
             .and_then(|line| quote_prose(&yaml, line as usize));
         let (repaired, at) = repair.ok_or_else(|| {
-            Problem::error(path, line, format!("its front matter is not valid YAML: {error}"))
+            Problem::error(
+                path,
+                line,
+                format!("its front matter is not valid YAML: {}", yaml::describe(&error)),
+            )
         })?;
         document.repairs.push(Problem::new(
             Gravity::Warning,

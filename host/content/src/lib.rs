@@ -13,6 +13,7 @@ pub mod plugins;
 mod problem;
 pub mod recipes;
 pub mod skills;
+pub mod yaml;
 
 pub use markup::escape;
 pub use problem::{Gravity, Problem};

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use kodelet_host::{
     tool::{Footprint, OutputLimit, Plan},
     wire::{Effect, FileReadMetadata},
@@ -16,7 +17,7 @@ use crate::{
     limits::{MARGIN, nonzero_or, room_for_lines},
     place::Place,
     stop::{Stop, blocking},
-    text::{BOM, count_newlines, is_binary, without_ending},
+    text::{count_newlines, is_binary, without_ending},
 };
 
 const MAX_LINES: usize = 2000;
@@ -112,13 +113,13 @@ fn read(
     limit: usize,
     stop: &Stop,
 ) -> io::Result<FileReadMetadata> {
-    let mut reader = BufReader::with_capacity(64 << 10, stop.reader(source));
-    let start = reader.fill_buf()?;
-    if is_binary(start) {
+    let text = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(stop.reader(source));
+    let mut reader = BufReader::with_capacity(64 << 10, text);
+    if is_binary(reader.fill_buf()?) {
         return Err(io::Error::other("it is a binary file, not UTF-8 text; inspect it with bash"));
-    }
-    if start.starts_with(BOM.as_bytes()) {
-        reader.consume(BOM.len());
     }
     let offset = input.offset.max(1);
     skip_to_line(&mut reader, offset)?;

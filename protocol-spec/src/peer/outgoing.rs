@@ -39,12 +39,14 @@ impl CallOptions {
 #[derive(Default)]
 pub(super) struct PendingCalls {
     last_id: u64,
+    last_answer: Option<Instant>,
     calls: BTreeMap<u64, PendingCall>,
 }
 
 struct PendingCall {
     reply: oneshot::Sender<Message>,
     scope: Option<Scope>,
+    timeout: Option<Duration>,
     pauses: Option<Box<Pauses>>,
 }
 
@@ -60,6 +62,7 @@ impl PendingCalls {
     pub fn answer(&mut self, id: &Id, reply: Message) -> Result<(), String> {
         match id {
             Id::Number(id) if *id <= self.last_id => {
+                self.last_answer = Some(Instant::now());
                 // A reply that comes late or twice finds no call.
                 if let Some(call) = self.calls.remove(id) {
                     let _ = call.reply.send(reply);
@@ -111,7 +114,7 @@ impl Peer {
     ) -> Result<Message, CallError> {
         let CallOptions { timeout, parent, scope } = options;
         let (reply, replied) = oneshot::channel();
-        let mut slot = self.open_slot(PendingCall { reply, scope, pauses: None });
+        let mut slot = self.open_slot(PendingCall { reply, scope, timeout, pauses: None });
         let id = slot.id;
         let exchange = async {
             self.0.outbox.room().await;
@@ -167,6 +170,16 @@ impl Peer {
 
     pub fn oldest_pending_call(&self) -> Option<u64> {
         self.0.pending.lock().calls.keys().next().copied()
+    }
+
+    /// After a call has timed out: whether another still has reason to hope for an answer, because
+    /// one came meanwhile, or it allows more time, or it waits for a person.
+    pub fn has_hopeful_call(&self, elapsed: Duration) -> bool {
+        let pending = self.0.pending.lock();
+        let has_answered = pending.last_answer.is_some_and(|last| last.elapsed() < elapsed);
+        pending.calls.values().any(|call| {
+            has_answered || call.pauses.is_some() || call.timeout.is_none_or(|own| own > elapsed)
+        })
     }
 
     /// Stops the deadline of a pending call until the returned guard is dropped.

@@ -66,3 +66,13 @@ pub fn assert_has(text: &str, parts: &[&str]) {
         assert!(text.contains(part), "{part:?} is missing from:\n{text}");
     }
 }
+
+/// The contents of a page's code blocks in one language.
+pub fn code_blocks(page: &str, language: &str) -> Vec<String> {
+    let text = fs::read_to_string(repository(page)).unwrap();
+    let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    blocks
+        .filter(|(label, _)| label.split(',').next() == Some(language))
+        .map(|(_, code)| code.to_owned())
+        .collect()
+}

@@ -190,7 +190,31 @@ impl Run {
         scope.skills.push(skill.clone());
         drop(scope);
         self.emit(Event::Skill(&Activation::of(skill)));
+        self.warn_of_absent_tools(skill);
         Ok(())
+    }
+
+    /// A skill that was written for another agent's tools would otherwise run with none, unexplained.
+    fn warn_of_absent_tools(&self, skill: &Skill) {
+        let (tools, wanted) = (self.agent.host.tools(), &skill.profile.tools);
+        let is_present = |entry: &&String| {
+            tools.iter().map(ToolEntry::definition).any(|tool| match wanted.include {
+                Some(_) => tool.name == **entry || tool.name == canonical_tool_name(entry),
+                None => tool.category.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(entry)),
+            })
+        };
+        let listed = wanted.include.as_ref().or(wanted.categories.as_ref()).into_iter().flatten();
+        let absent: Vec<&str> =
+            listed.filter(|entry| !is_present(entry)).map(String::as_str).collect();
+        if !absent.is_empty() {
+            self.emit(Event::Warning {
+                message: &format!(
+                    "skill `{}` asks for tools that are not offered here: {}",
+                    skill.id,
+                    absent.join(", ")
+                ),
+            });
+        }
     }
 
     pub fn note_plan(&self) {

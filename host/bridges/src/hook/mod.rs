@@ -4,6 +4,7 @@
 
 mod agent;
 mod client;
+mod event;
 mod output;
 mod server;
 mod tools;
@@ -12,70 +13,21 @@ mod wire;
 use std::{panic::AssertUnwindSafe, path::PathBuf, time::Duration};
 
 use futures_util::FutureExt;
-use kodelet_host::{RawJson, protocol::codec::MAX_FRAME_BYTES};
-use serde::Deserialize;
 use serde_json::Value;
-use tokio::io::AsyncReadExt;
 
+#[cfg(feature = "fuzzing")]
+pub use self::event::exercise;
 pub use self::{
     agent::{Agent, Moment},
     client::Background,
+    event::Unreadable,
     server::serve,
 };
 use self::{
+    event::Event,
     output::Texts,
     wire::{About, Answer, Question},
 };
-use crate::stdio;
-
-/// Input that names no event. The caller says so on standard error and exits 2, which blocks in
-/// every agent.
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "the hook's input cannot be read, so nothing may go ahead: {0}. It takes one JSON object on standard input; see `kodelet doctor`"
-)]
-pub struct Unreadable(String);
-
-/// What an agent writes to a hook.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Event {
-    hook_event_name: String,
-    session_id: Option<String>,
-    cwd: Option<PathBuf>,
-    prompt: Option<String>,
-    tool_name: String,
-    tool_use_id: Option<String>,
-    tool_input: Option<RawJson>,
-    tool_response: Value,
-    mcp_context: Value,
-}
-
-impl Event {
-    pub fn parse(bytes: Vec<u8>) -> Result<Self, Unreadable> {
-        let unreadable = |cause: &dyn std::fmt::Display| Unreadable(cause.to_string());
-        let text = String::from_utf8(bytes).map_err(|error| unreadable(&error))?;
-        let json = RawJson::from_text(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| unreadable(&error))?;
-        let event: Self = json.decode_object().map_err(|error| unreadable(&error))?;
-        if event.hook_event_name.is_empty() {
-            Err(unreadable(&"it has no `hook_event_name`"))
-        } else {
-            Ok(event)
-        }
-    }
-
-    async fn read() -> Result<Self, Unreadable> {
-        let mut bytes = Vec::new();
-        let reading = async {
-            stdio::input()?.take(MAX_FRAME_BYTES as u64 + 1).read_to_end(&mut bytes).await
-        };
-        match reading.await.map_err(|error| Unreadable(error.to_string()))? {
-            0..=MAX_FRAME_BYTES => Self::parse(bytes),
-            _ => Err(Unreadable("it is over the limit of 64 MiB".to_owned())),
-        }
-    }
-}
 
 /// Answers the event on standard input. `None` is no opinion. `locate` is given the event's
 /// working directory, and says which background process to consult.

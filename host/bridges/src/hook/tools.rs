@@ -80,11 +80,12 @@ fn rescaled(field: &str, value: &Value, factor: f64) -> Value {
 }
 
 pub fn input_of(event: &Event) -> Result<Map<String, Value>, String> {
-    let input = event.tool_input.as_ref().and_then(|input| input.decode().ok());
-    input.filter(|_| !event.tool_name.is_empty()).ok_or_else(|| {
-        "the hook's input lacks `tool_name`, or an object as `tool_input`; see `kodelet doctor`"
-            .to_owned()
-    })
+    let input = event.tool_input.as_ref().filter(|_| !event.tool_name.is_empty());
+    let input =
+        input.ok_or("the hook's input lacks `tool_name` or `tool_input`; see `kodelet doctor`")?;
+    input
+        .decode()
+        .map_err(|error| format!("the hook's `tool_input` cannot be read as an object: {error}"))
 }
 
 pub fn working_directory(event: &Event) -> Option<PathBuf> {

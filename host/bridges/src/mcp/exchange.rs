@@ -104,7 +104,9 @@ impl<T> Exchanges<T> {
                     () = answer.closed() => None,
                     () = context.ct.cancelled() => None,
                 };
-                let _ = response.map(|response| answer.send(response));
+                if let Some(response) = response {
+                    let _ = answer.send(response);
+                }
                 continue;
             }
             let handle = format!("{:032x}", fastrand::u128(..));

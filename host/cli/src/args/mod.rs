@@ -78,28 +78,66 @@ pub enum Command {
     Run(Box<RunArgs>),
     /// List, show and delete conversations
     #[command(subcommand)]
+    #[command(after_help = "\
+Examples:
+  kodelet conversation list --all
+  kodelet conversation show ID")]
     Conversation(ConversationCommand),
     /// Write, install and inspect extensions
     #[command(subcommand)]
+    #[command(after_help = "\
+Examples:
+  kodelet extension new words --lang ts
+  kodelet extension install ./guardrails -g
+  kodelet extension list --all")]
     Extension(ExtensionCommand),
     /// List tools, or call one through the guards with no model
     #[command(subcommand)]
+    #[command(after_help = "\
+Examples:
+  kodelet tool list
+  kodelet tool call grep_tool pattern=TODO")]
     Tool(ToolCommand),
     /// List or run slash commands
     #[command(subcommand, name = "command")]
+    #[command(after_help = "\
+Examples:
+  kodelet command list
+  kodelet command run '/commit short=true'")]
     Slash(SlashCommand),
     /// List and render recipes
     #[command(subcommand)]
+    #[command(after_help = "\
+Examples:
+  kodelet recipe list
+  kodelet recipe show commit --arg short=true")]
     Recipe(RecipeCommand),
     /// List, check and switch skills
     #[command(subcommand)]
+    #[command(after_help = "\
+Examples:
+  kodelet skill list
+  kodelet skill check .kodelet/skills/release")]
     Skill(SkillCommand),
     /// Install skills, recipes and extensions from git repositories
+    #[command(after_help = "\
+Examples:
+  kodelet plugin add OWNER/REPO@v1
+  kodelet plugin sync")]
     Plugin(PluginArgs),
     /// Ask what rules and guards would decide, without running anything
     #[command(subcommand)]
+    #[command(after_help = "\
+Examples:
+  kodelet policy explain bash command='git push'
+  kodelet policy test policy-tests.yaml
+  kodelet policy replay --since 7days")]
     Policy(PolicyCommand),
     /// Show the calls that were made
+    #[command(after_help = "\
+Examples:
+  kodelet audit --verdict deny --since 2h
+  kodelet audit --summary --all")]
     Audit(AuditArgs),
     /// Give Claude Code, Codex or Gemini CLI these extensions, guards and rules
     Connect(ConnectArgs),
@@ -121,11 +159,30 @@ pub enum Command {
     #[command(hide = true)]
     ConvertDocument { kind: String },
     /// Let this workspace's extensions, recipe commands, tools and allow rules take effect
+    #[command(after_help = "\
+Examples:
+  kodelet trust
+  kodelet trust --deny")]
     Trust(TrustArgs),
     /// Look for problems, and say how to fix each
+    #[command(after_help = "\
+Examples:
+  kodelet doctor
+  kodelet doctor --json")]
     Doctor,
-    /// Show the configuration
+    /// Print a shell's completion script
+    #[command(after_help = "\
+Examples:
+  kodelet completions bash > ~/.local/share/bash-completion/completions/kodelet
+  kodelet completions zsh > ~/.zfunc/_kodelet
+  kodelet completions fish > ~/.config/fish/completions/kodelet.fish")]
+    Completions { shell: clap_complete::Shell },
+    /// Show the configuration, or its JSON Schema
     #[command(subcommand)]
+    #[command(after_help = "\
+Examples:
+  kodelet config show
+  kodelet config schema > ~/.kodelet/config.schema.json")]
     Config(ConfigCommand),
 }
 
@@ -324,6 +381,8 @@ pub struct TrustArgs {
 pub enum ConfigCommand {
     /// Show the settings in force and the files that they come from
     Show,
+    /// Print a JSON Schema of the configuration files, for editors
+    Schema,
 }
 
 /// The process's arguments. Upstream's client writes the switches of `acp` as `--switch=true`.

@@ -4,6 +4,7 @@ mod audit;
 mod bridges;
 mod call_input;
 mod chat;
+mod completions;
 mod config;
 mod conversation;
 mod doctor;
@@ -84,6 +85,10 @@ pub async fn run(Cli { global, command }: Cli) -> Result<Exit> {
         Command::Audit(arguments) => audit::run(&global, &arguments),
         Command::Trust(arguments) => trust::run(&global, &arguments),
         Command::Config(ConfigCommand::Show) => config::show(&global),
+        Command::Config(ConfigCommand::Schema) => {
+            terminal::print_json(&crate::config::schema()).map(|()| Exit::Success)
+        }
+        Command::Completions { shell } => completions::print(shell),
     }
 }
 

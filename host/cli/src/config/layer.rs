@@ -7,6 +7,7 @@ use kodelet_host::{
     CustomTool, nearest,
     policy::{Mode, Rule, Tier, Verdict},
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_saphyr::Spanned;
@@ -50,7 +51,7 @@ const OTHER_KEYS: &[&str] = &[
 ];
 
 /// Upstream's top-level keys that are accepted and change nothing here.
-const INERT_KEYS: &[&str] = &[
+pub(super) const INERT_KEYS: &[&str] = &[
     "anthropic_api_access",
     "code_mode",
     "enable_fs_search_tools",
@@ -111,26 +112,36 @@ const ENVIRONMENT_KEYS: &[&str] = &[
     "web_fetch.enabled",
 ];
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Layer {
     #[serde(deserialize_with = "section")]
     pub extensions: Extensions,
+    /// Rules: `TOOL`, `TOOL(PATTERN)` or `TOOL(field=PATTERN)`. Deny beats ask beats allow.
     #[serde(deserialize_with = "section")]
     policy: Rules,
+    /// Denies every tool that is not listed.
     pub allowed_tools: Option<List>,
+    /// Denies every command that is not listed.
     pub allowed_commands: Option<List>,
+    /// What runs unasked: tools that read, also those that write, or also commands.
     pub auto_tier: Option<Word<Tier>>,
+    /// `plan` offers only tools that read.
     pub mode: Option<Word<Mode>>,
+    /// Confines the file tools to the workspace.
     pub sandbox: Option<Flag>,
+    /// Asks about commands that cannot be undone, whatever the tier.
     pub confirm_destructive: Option<Flag>,
     #[serde(deserialize_with = "section")]
     pub audit: Audit,
+    /// Shell commands to offer as tools.
     #[serde(deserialize_with = "section")]
     tools: Vec<Custom>,
+    /// Ways to reach other machines, for `--runner`.
     #[serde(deserialize_with = "section")]
     pub runners: BTreeMap<String, Runner>,
     #[serde(deserialize_with = "section")]
+    #[schemars(with = "BTreeMap<String, McpServer>")]
     pub mcp_servers: BTreeMap<String, Spanned<McpServer>>,
     #[serde(deserialize_with = "section")]
     pub bash: Shell,

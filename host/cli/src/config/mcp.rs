@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, env};
 
 use kodelet_bridges::mcp::{Endpoint, Source as McpSource};
 use kodelet_host::{ExtensionSettings, ExtensionSpec, Launch};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
@@ -12,7 +13,7 @@ use super::{
 };
 use crate::places::Places;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct McpServer {
     /// Other agents' files have it. `command` or `url` says the same.

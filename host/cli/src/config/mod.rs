@@ -7,6 +7,7 @@ mod model;
 mod model_layer;
 mod policy;
 mod runners;
+mod schema;
 mod sections;
 mod skills;
 mod values;
@@ -22,6 +23,7 @@ use self::{layer::Layer, values::Flag};
 pub use self::{
     model_layer::{ModelLayer, Provider},
     runners::{CLIENT_RULES, ClientRule},
+    schema::schema,
     values::{Span, Word},
     yaml::Document,
 };

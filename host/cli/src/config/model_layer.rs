@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use kodelet_agent::model::{Api, Effort};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use super::values::{Count, Flag, List, Milliseconds, Word, section};
@@ -36,7 +37,7 @@ pub enum Provider {
 }
 
 /// A profile has the same keys.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ModelLayer {
     pub provider: Option<Word<Provider>>,
@@ -70,15 +71,21 @@ pub struct ModelLayer {
     pub allowed_tools: Option<List>,
     pub allowed_commands: Option<List>,
     /// A profile cannot set these, and must not seem to.
+    #[schemars(skip)]
     policy: Option<IgnoredAny>,
+    #[schemars(skip)]
     extensions: Option<IgnoredAny>,
+    #[schemars(skip)]
     skills: Option<IgnoredAny>,
+    #[schemars(skip)]
     mode: Option<IgnoredAny>,
+    #[schemars(skip)]
     auto_tier: Option<IgnoredAny>,
+    #[schemars(skip)]
     sandbox: Option<IgnoredAny>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Endpoint {
     pub base_url: Option<String>,
@@ -86,7 +93,7 @@ pub struct Endpoint {
     pub api_mode: Option<Word<Api>>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Retries {
     pub attempts: Option<Count>,

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use kodelet_host::policy::{Mode, Rule, Verdict};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -14,7 +15,7 @@ pub(super) const CLIENT: &str = "the client's configuration";
 /// On a runner: the client's rules, as JSON. A kodelet that an extension starts inherits them.
 pub const CLIENT_RULES: &str = "KODELET_CLIENT_RULES";
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Runner {
     pub command: Vec<String>,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use kodelet_content::skills::{Root, Skill, Tier};
 use kodelet_host::policy::{Decision, Verdict};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
@@ -14,7 +15,7 @@ use crate::places::{OWN_FOLDER, Places};
 
 const DESCRIBED_SKILLS: usize = 10;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SkillSettings {
     pub enabled: Option<Flag>,
@@ -29,11 +30,13 @@ pub struct SkillSettings {
     trust_policy: TrustPolicy,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct TrustPolicy {
     allow_scripts: Option<Flag>,
+    #[schemars(with = "List")]
     allowed_sources_for_scripts: Option<Tiers>,
+    #[schemars(with = "List")]
     require_approval_for: Option<Tiers>,
 }
 
@@ -53,7 +56,7 @@ impl TryFrom<List> for Tiers {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ContextSettings {
     patterns: Option<List>,

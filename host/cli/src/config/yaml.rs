@@ -3,6 +3,7 @@
 use std::{fmt, fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use kodelet_content::yaml;
 use kodelet_host::nearest;
 use serde::{
     Deserialize, Deserializer,
@@ -26,20 +27,26 @@ pub struct Key {
 
 impl<'a> Document<'a> {
     pub fn read(path: &'a Path) -> Result<Self> {
-        let mut text = String::new();
+        let mut bytes = Vec::new();
         File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
-            .with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
+            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+            .with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(
-            text.len() as u64 <= MAX_FILE_BYTES,
+            bytes.len() as u64 <= MAX_FILE_BYTES,
             "{} is over the limit of 4 MiB",
             path.display()
         );
-        Ok(Self { path, text: text.trim_start_matches('\u{feff}').to_owned() })
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        ensure!(!is_malformed, "{} is not UTF-8 text; save it as that", path.display());
+        Ok(Self { path, text: text.into_owned() })
     }
 
-    pub fn is_list(&mut self) -> bool {
-        self.parse::<Vec<IgnoredAny>>().is_ok()
+    /// By its first line with content, so that a fault further down is reported as what it is.
+    pub fn is_list(&self) -> bool {
+        let mut lines = self.text.lines().map(str::trim_start);
+        lines
+            .find(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("---"))
+            .is_some_and(|line| line.starts_with(['-', '[']))
     }
 
     /// The keys at the top, in lower case, as [`parse`](Self::parse) will then see them.
@@ -55,15 +62,15 @@ impl<'a> Document<'a> {
     /// An empty file gives the default. Keys that `T` knows may be in any letter case.
     pub fn parse<T: DeserializeOwned + Default>(&mut self) -> Result<T> {
         for _ in 0..MAX_RECASED_KEYS {
-            let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-            let error = match serde_saphyr::from_str_with_options::<Option<T>>(&self.text, options)
-            {
+            let error = match yaml::parse::<Option<T>>(&self.text) {
                 Ok(value) => return Ok(value.unwrap_or_default()),
                 Err(error) => error,
             };
             let Error::SerdeUnknownField { field, expected, location } = error.original_error()
             else {
-                return Err(self.fault(error.location().map(|at| at.line()), &error.to_string()));
+                return Err(
+                    self.fault(error.location().map(|at| at.line()), &yaml::describe(&error))
+                );
             };
             if !(expected.contains(&field.to_ascii_lowercase().as_str())
                 && self.recase(field, *location))

@@ -83,7 +83,11 @@ impl Skill {
                 "version" => self.version = prose(),
                 "license" => drop(prose()),
                 "compatibility"
-                    if field.value.text().is_none_or(|text| text.chars().count() > 500) =>
+                    if field
+                        .value
+                        .text()
+                        .or_else(|| Some(field.value.list()?.join(", ")))
+                        .is_none_or(|text| text.chars().count() > 500) =>
                 {
                     self.note(Lint, field, "must be text of at most 500 characters")
                 }

@@ -1,13 +1,13 @@
 //! Ties a child and its descendants to this process's life.
 
 use std::{
-    fs, io,
+    io,
     os::fd::{AsRawFd, RawFd},
 };
 
 use nix::{
     sys::signal::{Signal, killpg},
-    unistd::{Pid, getpgid, getsid, setsid},
+    unistd::{Pid, setsid},
 };
 use tokio::process::{Child, Command};
 
@@ -51,15 +51,21 @@ impl Lifeline {
 impl Drop for Lifeline {
     fn drop(&mut self) {
         self.signal(Signal::SIGKILL);
-        // Programs such as `timeout` start a group of their own without meaning to detach.
-        let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
-        for process in processes
-            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-            .map(Pid::from_raw)
-        {
-            if getsid(Some(process)) == Ok(self.leader) {
-                let _ = getpgid(Some(process)).and_then(|group| killpg(group, Signal::SIGKILL));
-            }
+        #[cfg(target_os = "linux")]
+        kill_other_groups(self.leader);
+    }
+}
+
+/// Programs such as `timeout` start a group of their own without meaning to detach.
+#[cfg(target_os = "linux")]
+fn kill_other_groups(session: Pid) {
+    use nix::unistd::{getpgid, getsid};
+    let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    for process in
+        processes.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).map(Pid::from_raw)
+    {
+        if getsid(Some(process)) == Ok(session) {
+            let _ = getpgid(Some(process)).and_then(|group| killpg(group, Signal::SIGKILL));
         }
     }
 }

@@ -227,12 +227,12 @@ impl Extension {
                 self.failures_in_a_row.store(0, Ordering::Relaxed);
                 self.timeouts_in_a_row.store(0, Ordering::Relaxed);
             }
-            Err(Failure::TimedOut(_))
+            Err(Failure::TimedOut(waited))
                 if self.timeouts_in_a_row.fetch_add(1, Ordering::Relaxed) + 1
                     >= TIMEOUTS_TO_RESTART =>
             {
                 self.timeouts_in_a_row.store(0, Ordering::Relaxed);
-                session.abandon_if_idle();
+                session.abandon_if_hopeless(*waited);
             }
             Err(_) => {}
         }

@@ -160,8 +160,8 @@ impl Session {
     }
 
     /// Gives up on a process that seems stuck, unless some other call still hopes for an answer.
-    pub fn abandon_if_idle(&self) {
-        if self.peer.oldest_pending_call().is_none() {
+    pub fn abandon_if_hopeless(&self, waited: Duration) {
+        if !self.peer.has_hopeful_call(waited) {
             self.peer.close(Closed::NotReading);
         }
     }

@@ -4,18 +4,18 @@
 //! a process of its own, under limits.
 
 mod word;
+mod workbook;
 
 use std::{
     error::Error,
     ffi::OsString,
     fs::File,
-    io::{self, Cursor, Read, Write},
+    io::{self, Read, Write},
     path::Path,
     process::Stdio,
     time::Duration,
 };
 
-use calamine::{Data, Reader};
 use kodelet_host::Lifeline;
 use nix::sys::resource::{Resource, setrlimit};
 use tokio::process::Command;
@@ -31,7 +31,7 @@ fn converter_for(extension: &str) -> Option<Converter> {
     match extension.to_lowercase().as_str() {
         "pdf" => Some(pdf),
         "docx" | "docm" => Some(word::text),
-        "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => Some(workbook),
+        "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => Some(workbook::text),
         _ => None,
     }
 }
@@ -65,7 +65,7 @@ pub(crate) async fn text_of(file: File, kind: &str, converter: &[OsString]) -> i
     match output.status.code() {
         Some(0) => Ok(output.stdout),
         Some(1) => Err(io::Error::other(format!(
-            "it is damaged, encrypted or not a .{kind} file ({})",
+            "it is damaged, encrypted, too large or not a .{kind} file ({})",
             String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("error: ")
         ))),
         _ => Err(io::Error::other("it is damaged, or needs over 2 GiB to convert")),
@@ -103,28 +103,4 @@ fn pdf(bytes: &[u8]) -> Result<String, Box<dyn Error>> {
         )
     };
     Ok((1..).zip(&pages).map(page).collect())
-}
-
-/// Values, not formulas, with tabs between the cells.
-fn workbook(bytes: &[u8]) -> Result<String, Box<dyn Error>> {
-    let (mut workbook, mut text) =
-        (calamine::open_workbook_auto_from_rs(Cursor::new(bytes))?, String::new());
-    let shown = |cell: &Data| match cell {
-        Data::DateTime(time)
-            if time.is_datetime()
-                && let Some(time) = time.as_datetime() =>
-        {
-            time.to_string().trim_end_matches(" 00:00:00").to_owned()
-        }
-        cell => cell.to_string().replace(['\t', '\n', '\r'], " "),
-    };
-    for name in workbook.sheet_names() {
-        let cells = workbook.worksheet_range(&name)?;
-        let (row, column) = cells.start().unwrap_or_default();
-        text += &format!("[Sheet {name}, from row {} and column {}]\n", row + 1, column + 1);
-        text.extend(cells.rows().map(|row| {
-            row.iter().map(shown).collect::<Vec<_>>().join("\t").trim_end().to_owned() + "\n"
-        }));
-    }
-    Ok(text)
 }

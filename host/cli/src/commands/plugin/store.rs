@@ -1,12 +1,13 @@
 //! A folder of plugins, and its lock file.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use kodelet_content::{
     git::GitSource,
     plugins::{FOLDERS, Lock, Pin, Plugin, folder_name},
 };
+use kodelet_host::files;
 use serde::Serialize;
 
 use crate::{
@@ -14,6 +15,10 @@ use crate::{
     places::{OWN_FOLDER, Places},
     terminal::say,
 };
+
+/// The lock file as it will be, written before a folder moves. The move alone then decides whether
+/// the change has happened, wherever it is cut off.
+const NEXT_LOCK: &str = ".next.lock";
 
 pub struct Store {
     pub for_user: bool,
@@ -38,19 +43,54 @@ impl Store {
         let folder =
             if for_user { places.user_folder() } else { places.workspace.join(OWN_FOLDER) };
         let lock_path = folder.join("plugins.lock");
-        Ok(Self {
+        let mut store = Self {
             for_user,
             root: folder.join("plugins"),
             lock: Lock::read(&lock_path)?,
             lock_path,
-        })
+        };
+        store.catch_up()?;
+        Ok(store)
     }
 
     /// Keeps other processes out while the shelf lives.
     pub fn begin_change(&mut self) -> Result<Shelf> {
         let shelf = Shelf::open(&self.root)?;
         self.lock = Lock::read(&self.lock_path)?;
+        if self.catch_up()? {
+            self.lock.write(&self.lock_path)?;
+        }
+        files::remove_if_present(&self.root.join(NEXT_LOCK))?;
         Ok(shelf)
+    }
+
+    /// Returns whether it has taken in a change that was cut off after its folder had moved.
+    fn catch_up(&mut self) -> Result<bool> {
+        if !self.root.join(NEXT_LOCK).exists() {
+            return Ok(false);
+        }
+        let next = Lock::read(&self.root.join(NEXT_LOCK))?;
+        let earlier = std::mem::replace(&mut self.lock, next);
+        let names: BTreeSet<&String> =
+            earlier.plugins.keys().chain(self.lock.plugins.keys()).collect();
+        let changed: Vec<_> = names
+            .into_iter()
+            .filter(|name| earlier.plugins.get(*name) != self.lock.plugins.get(*name))
+            .collect();
+        // More than one means that someone has changed the lock file since.
+        let has_moved = changed.len() == 1
+            && changed.into_iter().all(|name| {
+                self.state(&self.plugin(name))
+                    == if self.lock.plugins.contains_key(name) {
+                        State::Locked
+                    } else {
+                        State::Missing
+                    }
+            });
+        if !has_moved {
+            self.lock = earlier;
+        }
+        Ok(has_moved)
     }
 
     /// Whether installed, locked or both.
@@ -83,24 +123,40 @@ impl Store {
         }
     }
 
-    /// Puts what was staged in place. The lock file is written last, and only if it changes.
+    /// Puts what was staged in place.
     pub fn commit(&mut self, shelf: &Shelf, name: &str, pin: Pin) -> Result<()> {
-        report_kept(shelf.replace(name, self.state(&self.plugin(name)) == State::Locked)?);
-        if self.lock.plugins.insert(name.to_owned(), pin.clone()) != Some(pin) {
-            self.lock.write(&self.lock_path)?;
-        }
-        Ok(())
+        let is_disposable = self.state(&self.plugin(name)) == State::Locked;
+        let is_new = self.lock.plugins.insert(name.to_owned(), pin.clone()) != Some(pin);
+        self.change(is_new, || shelf.replace(name, is_disposable))
     }
 
     pub fn remove(&mut self, shelf: &Shelf, plugin: &Plugin) -> Result<()> {
-        match self.state(plugin) {
-            State::Missing => {}
-            state => {
-                report_kept(shelf.discard(&plugin.folder, &plugin.name, state == State::Locked)?)
-            }
+        let state = self.state(plugin);
+        let was_pinned = self.lock.plugins.remove(&plugin.name).is_some();
+        self.change(was_pinned, || match state {
+            State::Missing => Ok(None),
+            state => shelf.discard(&plugin.folder, &plugin.name, state == State::Locked),
+        })
+    }
+
+    fn change(
+        &self,
+        changes_lock: bool,
+        move_folder: impl FnOnce() -> Result<Option<PathBuf>>,
+    ) -> Result<()> {
+        let next = self.root.join(NEXT_LOCK);
+        if changes_lock {
+            self.lock.write(&next)?;
         }
-        if self.lock.plugins.remove(&plugin.name).is_some() {
-            self.lock.write(&self.lock_path)?;
+        if let Some(kept) = move_folder()? {
+            say(&format!(
+                "What was there differed from the lock file, and is now in {}",
+                kept.display()
+            ));
+        }
+        if changes_lock {
+            std::fs::rename(next, &self.lock_path)
+                .with_context(|| format!("cannot write {}", self.lock_path.display()))?;
         }
         Ok(())
     }
@@ -119,13 +175,4 @@ pub fn stage(shelf: &Shelf, name: &str, source: GitSource) -> Result<(Plugin, Pi
     let pin =
         Pin { url, reference: source.reference, commit: commit.id, sha256: staged.content_hash()? };
     Ok((staged, pin))
-}
-
-fn report_kept(kept: Option<PathBuf>) {
-    if let Some(path) = kept {
-        say(&format!(
-            "What was there differed from the lock file, and is now in {}",
-            path.display()
-        ));
-    }
 }

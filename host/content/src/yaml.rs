@@ -1,0 +1,24 @@
+//! How every YAML text is read: front matter here, and configuration by the command line.
+
+use serde::de::DeserializeOwned;
+use serde_saphyr::Error;
+
+/// Within the parser's default limits, which [`describe`] states.
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+    serde_saphyr::from_str_with_options(
+        text,
+        serde_saphyr::options! { strict_booleans: true, with_snippet: false },
+    )
+}
+
+pub fn describe(error: &Error) -> String {
+    match error.original_error() {
+        Error::Budget { .. }
+        | Error::AliasReplayLimitExceeded { .. }
+        | Error::AliasReplayStackDepthExceeded { .. } => {
+            "it is over a limit: 64 levels, 1,000,000 values or 64 MiB, with aliases expanded"
+                .to_owned()
+        }
+        _ => error.to_string(),
+    }
+}

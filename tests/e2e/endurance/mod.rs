@@ -1,0 +1,4 @@
+mod interruption;
+mod limits;
+mod saved_files;
+mod writes;
