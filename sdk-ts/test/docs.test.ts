@@ -5,8 +5,8 @@ import { test } from "node:test";
 import { Host, REPOSITORY, run, SDK } from "./support.js";
 
 // Every TypeScript block is a whole file, named by a comment on its first line.
-for (const page of ["typescript-sdk", "tutorial-typescript"]) {
-  test(`the code in docs/${page}.md type-checks and runs`, async () => {
+for (const page of ["typescript-sdk", "tutorial-typescript", "applications"]) {
+  test(`the code in docs/${page}.md type-checks, and its tests and extension run`, async () => {
     // Inside the package, so that `kodelet` resolves to it.
     const folder = join(SDK, "build/docs", page);
     rmSync(folder, { recursive: true, force: true });
@@ -22,7 +22,7 @@ for (const page of ["typescript-sdk", "tutorial-typescript"]) {
     await run(folder, join(SDK, "node_modules/.bin/tsc"));
 
     const tsx = join(SDK, "node_modules/.bin/tsx");
-    assert.match(await run(folder, tsx, "--test", "extension.test.ts"), /pass [1-9]/);
+    if (page !== "applications") assert.match(await run(folder, tsx, "--test", "extension.test.ts"), /pass [1-9]/);
     if (files.includes("main.ts")) {
       const host = new Host([tsx, join(folder, "main.ts")], "pipes");
       assert.ok((await host.initialize()).result?.tools);

@@ -119,7 +119,7 @@ pub(crate) fn parse<'a>(text: &'a str, path: &Path) -> Result<Document<'a>, Prob
         body_offset: text[..text.len() - body.len()].lines().count(),
         repairs: Vec::new(),
     };
-    let Some(mut yaml) = header.map(str::to_owned) else { return Ok(document) };
+    let Some(mut yaml) = header.map(yaml::with_plain_spaces) else { return Ok(document) };
     loop {
         let error = match yaml::parse::<Spanned<Raw>>(&yaml) {
             Ok(raw) => {

@@ -3,6 +3,12 @@
 use serde::de::DeserializeOwned;
 use serde_saphyr::Error;
 
+/// Text that is copied from a web page is indented with no-break spaces, which YAML would take for
+/// part of a key: a rule would then land outside its section.
+pub fn with_plain_spaces(text: &str) -> String {
+    text.replace('\u{a0}', " ")
+}
+
 /// Within the parser's default limits, which [`describe`] states.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     serde_saphyr::from_str_with_options(
@@ -19,6 +25,7 @@ pub fn describe(error: &Error) -> String {
             "it is over a limit: 64 levels, 1,000,000 values or 64 MiB, with aliases expanded"
                 .to_owned()
         }
+        Error::NullIntoString { .. } => "a value is missing".to_owned(),
         _ => error.to_string(),
     }
 }

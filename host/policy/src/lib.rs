@@ -9,15 +9,17 @@ mod policy;
 mod protected;
 mod rules;
 mod scripts;
+mod settings;
 pub mod shell;
 mod subject;
 mod template;
 mod verdict;
 
 pub use names::canonical_tool_name;
-pub use policy::{AllowList, Mode, Policy, PolicySettings, Ruling, Tier};
+pub use policy::{Policy, Ruling};
 pub use rules::{Rule, RuleError};
 pub use scripts::ScriptFolder;
+pub use settings::{AllowList, Mode, PolicySettings, Tier};
 pub use subject::{Effect, PathUse, Subject, Use, normalize};
 pub use template::{CommandTemplate, TemplateError};
 pub use verdict::{Decision, Verdict};

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use kodelet_protocol::{
-    parse_slash_command,
     peer::CallOptions,
     wire::{CallContext, CommandAction, CommandInvocation, CommandKind, ExecuteCommand},
 };
@@ -34,18 +33,6 @@ pub struct CommandError {
 }
 
 impl Host {
-    pub async fn route_command(
-        &self,
-        prompt: &str,
-        context: &Arc<CallContext>,
-    ) -> Result<Routed, CommandError> {
-        match parse_slash_command(prompt) {
-            Some((invocation, text)) => self.run_command(invocation, text, context).await,
-            None => Ok(Routed::Pass),
-        }
-    }
-
-    /// Like [`route_command`](Self::route_command), for arguments that are already split.
     pub async fn run_command(
         &self,
         invocation: CommandInvocation,

@@ -64,12 +64,13 @@ fn they_give_what_clean_ones_give() {
         let utf16 = |encode: fn(u16) -> [u8; 2]| {
             format!("\u{feff}{text}").encode_utf16().flat_map(encode).collect()
         };
-        let variants: [Vec<u8>; 8] = [
+        let variants: [Vec<u8>; 9] = [
             format!("\u{feff}{text}").into(),
             text.replace('\n', "\r\n").into(),
             text.trim_end().into(),
             format!("\n\n{}", text.replacen('\n', "\n\n", 2)).into(),
             text.replacen('\n', "  \n", 3).into(),
+            text.replace("  ", "\u{a0}\u{a0}").replace(": ", ":\u{a0}").into(),
             in_capitals(text).into(),
             utf16(u16::to_le_bytes),
             utf16(u16::to_be_bytes),

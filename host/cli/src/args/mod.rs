@@ -1,18 +1,20 @@
 mod agent;
 mod bridges;
+mod calls;
 mod content;
+mod extension;
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use kodelet_host::{Caller, policy::Verdict};
+use clap::{Args, Parser, Subcommand};
 
 pub use self::{
     agent::{AgentArgs, ChatArgs, ConversationCommand, Resumption, Row, RunArgs},
     bridges::{AcpArgs, ConnectArgs, HookArgs, McpArgs},
+    calls::{AuditArgs, AuditFilter, CallArgs, PolicyCommand, SlashCommand, ToolCommand},
     content::{PluginArgs, PluginCommand, RecipeCommand, SkillCommand},
+    extension::{ExtensionCommand, InstallArgs, Language, LogsArgs, NewArgs},
 };
-use crate::config::Word;
 
 /// An extension host for coding agents.
 #[derive(Parser)]
@@ -184,187 +186,6 @@ Examples:
   kodelet config show
   kodelet config schema > ~/.kodelet/config.schema.json")]
     Config(ConfigCommand),
-}
-
-#[derive(Subcommand)]
-pub enum ExtensionCommand {
-    /// List extensions, without starting any
-    List {
-        /// Include those that are denied, shadowed or not executable, with the reason
-        #[arg(long)]
-        all: bool,
-    },
-    /// Show one extension and what it registered when it last ran
-    Inspect {
-        /// Its id, name, path or directory
-        id: String,
-        /// Start it, to see what it registers now
-        #[arg(long)]
-        probe: bool,
-    },
-    /// Start a project with a tool, a guard and a test
-    New(NewArgs),
-    /// Build an extension, try it, and put it in place
-    Install(InstallArgs),
-    /// Remove an extension, and keep its data
-    Remove {
-        id: String,
-        /// Only among your own extensions, not the workspace's
-        #[arg(short = 'g', long = "global")]
-        for_user: bool,
-    },
-    /// Switch an extension back on
-    Enable { id: String },
-    /// Switch an extension off, for you only
-    Disable { id: String },
-    /// Rebuild and reload on save, trace every message, and call tools from a prompt
-    Dev {
-        /// A project folder or an executable
-        #[arg(default_value = ".")]
-        path: PathBuf,
-    },
-    /// Report whether an extension follows the protocol, without calling any tool
-    Check {
-        #[arg(value_name = "ID|PATH")]
-        target: String,
-    },
-    /// Show what an extension has written to standard error
-    Logs(LogsArgs),
-}
-
-#[derive(Args)]
-pub struct NewArgs {
-    pub name: String,
-    #[arg(long, value_enum)]
-    pub lang: Language,
-    /// A checkout, tarball or git URL to take the SDK from, instead of copying it into vendor/
-    #[arg(long, value_name = "PATH|URL")]
-    pub sdk: Option<String>,
-    /// Create it among your own extensions, not the workspace's
-    #[arg(short = 'g', long = "global", conflicts_with = "dir")]
-    pub for_user: bool,
-    /// Create it in DIR, to be installed later
-    #[arg(long)]
-    pub dir: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Language {
-    Rust,
-    #[value(alias = "typescript")]
-    Ts,
-}
-
-#[derive(Args)]
-pub struct InstallArgs {
-    /// An executable, a project folder, or a git URL with an optional #REF
-    pub source: String,
-    /// Install for all your workspaces
-    #[arg(short = 'g', long = "global")]
-    pub for_user: bool,
-    /// Link to the source instead of copying it, so that rebuilds take effect
-    #[arg(long)]
-    pub link: bool,
-    /// Its id, if not the name of its file or folder
-    #[arg(long)]
-    pub name: Option<String>,
-}
-
-#[derive(Args)]
-pub struct LogsArgs {
-    pub id: String,
-    /// How many of the latest lines
-    #[arg(short = 'n', long, default_value_t = 200)]
-    pub lines: usize,
-    /// Keep printing new lines
-    #[arg(short, long)]
-    pub follow: bool,
-}
-
-#[derive(Subcommand)]
-pub enum ToolCommand {
-    /// List the tools that can be called
-    List,
-    /// Call a tool
-    #[command(after_help = "\
-Examples:
-  kodelet tool call count_words text='one two'
-  kodelet tool call deploy --input @request.json target=staging --json")]
-    Call {
-        #[command(flatten)]
-        call: CallArgs,
-        /// Print every progress update; with --json, as lines whose status is \"running\"
-        #[arg(long)]
-        stream: bool,
-    },
-}
-
-#[derive(Args)]
-pub struct CallArgs {
-    /// The tool's name
-    pub name: String,
-    /// Input fields. A value takes the type that the tool's schema gives it
-    #[arg(value_name = "KEY=VALUE")]
-    pub fields: Vec<String>,
-    /// The input as a JSON object, @FILE, or - for standard input. KEY=VALUE overrides it
-    #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
-    pub input: Option<String>,
-}
-
-#[derive(Subcommand)]
-pub enum SlashCommand {
-    /// List extensions' commands, recipes and skills
-    List,
-    /// Print a command's response, or the prompt that a model would get
-    Run {
-        /// Such as '/review focus=security src/'
-        #[arg(required = true, value_name = "COMMAND")]
-        words: Vec<String>,
-    },
-}
-
-#[derive(Subcommand)]
-pub enum PolicyCommand {
-    /// Say what would happen if a model made this call, and what decides it
-    #[command(
-        after_help = "Example:\n  kodelet policy explain bash command='git status && git push'"
-    )]
-    Explain(CallArgs),
-    /// Check a YAML list of `{tool, input, expect}` against the rules and guards
-    Test { file: PathBuf },
-    /// Show the recorded calls that would be decided differently today
-    Replay(AuditFilter),
-}
-
-#[derive(Args)]
-pub struct AuditArgs {
-    #[command(flatten)]
-    pub filter: AuditFilter,
-    /// Count by tool and by who decided, instead of listing
-    #[arg(long)]
-    pub summary: bool,
-    /// How many of the latest calls to list; 0 for all
-    #[arg(short = 'n', long, default_value_t = 50)]
-    pub limit: usize,
-}
-
-#[derive(Args)]
-pub struct AuditFilter {
-    /// A name or pattern
-    #[arg(long)]
-    pub tool: Option<String>,
-    /// allow, ask or deny
-    #[arg(long)]
-    pub verdict: Option<Word<Verdict>>,
-    /// person, recipe, model, mcp, claude, codex or gemini
-    #[arg(long)]
-    pub caller: Option<Word<Caller>>,
-    /// Such as 2h, 7days or 2027-01-31
-    #[arg(long)]
-    pub since: Option<String>,
-    /// From every workspace, not only this one
-    #[arg(long)]
-    pub all: bool,
 }
 
 #[derive(Args)]

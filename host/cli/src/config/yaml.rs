@@ -38,7 +38,7 @@ impl<'a> Document<'a> {
         );
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         ensure!(!is_malformed, "{} is not UTF-8 text; save it as that", path.display());
-        Ok(Self { path, text: text.into_owned() })
+        Ok(Self { path, text: yaml::with_plain_spaces(&text) })
     }
 
     /// By its first line with content, so that a fault further down is reported as what it is.

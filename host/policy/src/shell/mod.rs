@@ -16,7 +16,7 @@ pub use self::word::{Certainty, Word};
 use crate::Use;
 
 /// Anything longer is not understood.
-pub const MAX_SCRIPT_BYTES: usize = 1 << 20;
+const MAX_SCRIPT_BYTES: usize = 1 << 20;
 /// Of substitutions, wrappers and `sh -c` inside one another.
 const MAX_DEPTH: usize = 24;
 /// In all commands together, each counted again inside every wrapper. Past it none is unwrapped.
