@@ -71,8 +71,9 @@ fn a_word_that_starts_like_an_answer_is_none_and_a_hidden_end_cannot_be_approved
     let long = format!("echo hi{}touch hidden", "\n".repeat(40));
     let model = sandbox.model(json!([{ "calls": [["bash", { "command": "touch x" }], ["bash", { "command": long }]] }, { "text": "Done." }]));
     let mut chat = chat(&sandbox, &[]);
-    chat.send("go\r")
-        .shows("[y] once")
+    chat.send("go\r").shows("[y] once").send("a\x1b[D").shows("› a").send("\x05\x15");
+    chat.shows("[y] once").send("\x1b[200~pasted \x1b[201~y").shows("› pasted y").send("\x15");
+    chat.shows("[y] once")
         .send("also stop")
         .shows("› also stop")
         .shows("Tab comes here")
@@ -102,11 +103,11 @@ fn escape_cancels_and_progress_and_dialogs_are_shown() {
     chat.send("go\r")
         .shows("Which one?")
         .shows("› red")
-        .send("\x1b[B\r")
+        .send("\x1b[B\rdraft")
         .shows("[e] asks")
-        .shows("Enter accepts");
-    chat.send("key")
+        .send("hunter2\tkey")
         .shows("•••")
+        .hides("hunter2")
         .send("\r")
         .shows("│ blue")
         .shows("│ Three things")
@@ -236,4 +237,22 @@ fn a_long_transcript_scrolls_at_any_size() {
         .hides("more below");
     chat.resize(3, 2).send("abc").resize(40, 12).shows("› abc").shows("line 10000.");
     sandbox.run("chat").exits(64).says(&["needs a terminal"]);
+}
+
+#[test]
+fn a_command_that_crashes_the_shell_parser_is_asked_about() {
+    let (sandbox, command) = (Sandbox::new(), "ls ~99999999999999999999999");
+    sandbox.model_with(
+        "chat_completions",
+        "policy: { deny: ['bash(rm *)'] }",
+        json!([{ "calls": [["bash", { "command": command }]] }, { "text": "Done." }]),
+    );
+    chat(&sandbox, &["-y"]).send("go\r").shows("[y] once").send("n").shows("Done.");
+    for command in [command, "cat <<E $((\n1))\nE"] {
+        sandbox
+            .run_args(&["policy", "explain", "-y", "bash", &format!("command={command}")])
+            .ok()
+            .says(&["ask"])
+            .never_says("panicked");
+    }
 }

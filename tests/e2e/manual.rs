@@ -75,7 +75,7 @@ fn every_command_has_examples_and_every_example_parses() {
     let mut texts: Vec<String> = pages().iter().flat_map(|page| code_blocks(page, "sh")).collect();
     for command in listed.filter(|&command| command != "help") {
         let own = sandbox.run(&format!("{command} --help")).ok().stdout;
-        assert!(own.contains("Examples:") || own.contains("starts this command itself"), "{own}");
+        assert!(own.contains("Examples:"), "{own}");
         texts.push(own);
     }
     for line in texts.iter().chain([&help]).flat_map(|text| text.lines()) {

@@ -26,6 +26,10 @@ pub fn describe(error: &Error) -> String {
                 .to_owned()
         }
         Error::NullIntoString { .. } => "a value is missing".to_owned(),
+        Error::DuplicateMappingKey { .. } => "this key is written twice; merge the two".to_owned(),
+        Error::MultipleDocuments { .. } => {
+            "a `---` line starts a second document; remove it".to_owned()
+        }
         _ => error.to_string(),
     }
 }

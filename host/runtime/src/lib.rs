@@ -25,6 +25,7 @@ mod registration;
 mod registry;
 mod reload;
 mod run;
+mod schema_cost;
 mod screen;
 mod settings;
 mod shortcuts;

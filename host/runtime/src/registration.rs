@@ -237,6 +237,11 @@ impl RegisteredTool {
                 |problem: &dyn std::fmt::Display| format!("its input schema is broken: {problem}");
             let schema = self.definition.input_schema.clone().unwrap_or_default();
             let schema: Value = schema.decode_object().map_err(|error| broken(&error))?;
+            if crate::schema_cost::is_excessive(&schema) {
+                return Err(broken(
+                    &"its references multiply past the limit of 100,000 alternatives",
+                ));
+            }
             // Formats stay annotations: libraries disagree on them, and the extension's decides.
             let options =
                 jsonschema::options_for::<JsonText>().offline().should_validate_formats(false);

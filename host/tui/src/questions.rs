@@ -19,7 +19,9 @@ use crate::{
 
 /// A key answers a question only with this much stillness on either side, so that no word typed
 /// for the composer or a surface can.
-pub const SETTLING: Duration = Duration::from_millis(400);
+const SETTLING: Duration = Duration::from_millis(400);
+/// Many sentences start with an `a`, and it grants the most.
+const SETTLING_FOR_ALWAYS: Duration = Duration::from_millis(1500);
 const PAGE: usize = 10;
 
 #[derive(Clone, PartialEq)]
@@ -79,9 +81,26 @@ impl Question {
         matches!(&self.form, Form::Keys(keys) if keys.iter().any(|(key, _)| typed.eq_ignore_ascii_case(key)))
     }
 
+    pub fn is_secret(&self) -> bool {
+        matches!(&self.form, Form::Text { field, .. } if field.mask_char().is_some())
+    }
+
+    /// The user is writing. Returns the key that seemed to be an answer, if there was one.
+    pub fn stop_listening(&mut self) -> Option<KeyEvent> {
+        (self.is_listening, self.still_since) = (false, self.still_since.map(|_| Instant::now()));
+        self.pressed.take().map(|first| KeyCode::Char(first).into())
+    }
+
+    /// When the keyboard will have been still for long enough.
+    pub fn settles_at(&self) -> Option<Instant> {
+        let is_always = self.pressed.is_some_and(|key| key.eq_ignore_ascii_case(&'a'));
+        Some(self.still_since? + if is_always { SETTLING_FOR_ALWAYS } else { SETTLING })
+    }
+
     /// Lets time pass: it starts to listen, or takes the key that no other has followed.
     pub fn settle(mut self, is_drafting: bool) -> Option<Self> {
-        let is_still = self.still_since.get_or_insert_with(Instant::now).elapsed() >= SETTLING;
+        self.still_since.get_or_insert_with(Instant::now);
+        let is_still = self.settles_at() <= Some(Instant::now());
         self.is_listening |= !is_drafting && (is_still || matches!(self.form, Form::Text { .. }));
         if is_still && self.pressed.is_some() {
             self.press(KeyCode::Enter.into())

@@ -1,9 +1,6 @@
 //! Takes the terminal, and gives it back.
 
-use std::{
-    io::{self, BufWriter, Stdout, stdout},
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::io::{self, BufWriter, Stdout, Write, stdout};
 
 use crossterm::{
     cursor::Show,
@@ -14,36 +11,32 @@ use crossterm::{
         disable_raw_mode, enable_raw_mode,
     },
 };
+use parking_lot::Mutex;
 use ratatui::{Frame, backend::CrosstermBackend};
 
-static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+/// While the terminal is taken, a panic's message is held back. Most are caught and fail one call;
+/// one that ends the chat is printed once the screen is gone.
+static LAST_PANIC: Mutex<Option<String>> = Mutex::new(None);
 
 pub struct Terminal(ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>);
 
 impl Terminal {
     pub fn take() -> io::Result<Self> {
-        let (report, own_thread) = (std::panic::take_hook(), std::thread::current().id());
-        // Before the message is printed, which would vanish with the screen. A tool's panic on
-        // another thread fails only its call.
-        std::panic::set_hook(Box::new(move |panic| {
-            if std::thread::current().id() == own_thread {
-                restore();
-            }
-            report(panic);
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| match &mut *LAST_PANIC.lock() {
+            Some(last) => *last = panic.to_string(),
+            None => report(panic),
         }));
         let terminal = Self(ratatui::Terminal::new(CrosstermBackend::new(
             BufWriter::with_capacity(64 << 10, stdout()),
         ))?);
-        IS_TAKEN.store(true, Ordering::Relaxed);
+        *LAST_PANIC.lock() = Some(String::new());
         enable_raw_mode()?;
         execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste, EnableMouseCapture)?;
         Ok(terminal)
     }
 
     pub fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()> {
-        if !IS_TAKEN.load(Ordering::Relaxed) {
-            return Err(io::Error::other("a task has crashed"));
-        }
         queue!(self.0.backend_mut(), BeginSynchronizedUpdate)?;
         self.0.draw(paint)?;
         execute!(self.0.backend_mut(), EndSynchronizedUpdate)
@@ -60,12 +53,6 @@ impl Drop for Terminal {
         if self.0.show_cursor().is_err() {
             let _ = std::fs::File::create("/dev/null").map(|null| nix::unistd::dup2_stdout(&null));
         }
-        restore();
-    }
-}
-
-fn restore() {
-    if IS_TAKEN.swap(false, Ordering::Relaxed) {
         let _ = execute!(
             stdout(),
             EndSynchronizedUpdate,
@@ -75,5 +62,8 @@ fn restore() {
             Show
         );
         let _ = disable_raw_mode();
+        if let Some(message) = LAST_PANIC.lock().take().filter(|_| std::thread::panicking()) {
+            let _ = writeln!(io::stderr(), "kodelet {message}");
+        }
     }
 }

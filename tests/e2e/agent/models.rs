@@ -195,7 +195,7 @@ fn a_history_near_or_past_the_limit_is_summarised() {
 #[test]
 fn profiles_and_flags_choose_the_model_and_a_workspace_does_not() {
     let sandbox = Sandbox::new();
-    let profiles = "aliases: { q: quick-1 }\nprofiles:\n  fast: { model: q, max_tokens: 77, allowed_tools: [file_read] }\n  safe: { policy: { deny: [bash] } }";
+    let profiles = "aliases: { q: quick-1 }\nprofiles:\n  fast: { model: q, max_tokens: 77, allowed_tools: [file_read] }\n  safe: { mode: plan }";
     let model = sandbox.model_with("chat_completions", profiles, json!([{ "text": "." }]));
     sandbox.write("kodelet-config.yaml", "model: theirs\nopenai: { base_url: not-a-url }");
     let endpoint = json!({ "base_url": format!("{}/v1", model.url), "api_mode": "chat" });
@@ -223,7 +223,7 @@ fn profiles_and_flags_choose_the_model_and_a_workspace_does_not() {
         (model.offered(2), &model.request(2)["max_tokens"]),
         (vec!["file_read".to_owned()], &json!(77))
     );
-    sandbox.run("run go --profile safe").exits(1).says(&["`policy`"]);
+    sandbox.run("run go --profile safe").exits(1).says(&["`mode`"]);
     sandbox.run("run go --profile nope").exits(1).says(&["no profile"]);
     Sandbox::new().run("run go").exits(1).says(&["OPENAI_API_KEY", "local server"]);
 }

@@ -76,7 +76,7 @@ pub fn survives(sandbox: &Sandbox, line: &str, observe: impl Fn() -> Vec<String>
         is_done && run.stdout.ends_with("ended with 0\n")
     });
     println!(
-        "{line}: {kills} kills, {} full disks",
+        "{line:.30}: {kills} kills, {} full disks",
         full_disks.expect("enough room lets it finish")
     );
     assert!(kills > 0 && full_disks > Some(0), "`{line}` was never interrupted");

@@ -64,6 +64,14 @@ fn templates_that_recurse_or_multiply() {
         r#"{{$a := "x"}}{{range 60}}{{$a = print $a $a}}{{end}}"#.to_owned(),
         r#"{{$a := "x"}}{{range 60}}{{$a = printf "%s%s" $a $a}}{{end}}"#.to_owned(),
         r#"{{$a := "\\"}}{{range 60}}{{$a = js $a}}{{end}}"#.to_owned(),
+        nested("{{if 0}}", &"{{else if 0}}".repeat(5000), "{{end}}", 1),
+        format!(r#"{{{{"\\"{}}}}}"#, "|js".repeat(40)),
+        nested(
+            r#"{{$a := "x"}}{{range 23}}{{$a = print $a $a}}{{end}}{{print "#,
+            &"$a ".repeat(200),
+            "}}",
+            1,
+        ),
         nested("{{if 1}}", "x", "{{end}}", 100_000),
         format!("{{{{{}}}}}", nested("(", "1", ")", 500_000)),
     ] {
@@ -95,6 +103,25 @@ fn deep_json() {
     );
     let input = std::fs::File::open(sandbox.write("event.json", event)).unwrap();
     Run::of(sandbox.command(&["hook", "claude"]).stdin(input)).ok().says(&["\"deny\"", "limit"]);
+}
+
+#[test]
+fn a_schema_whose_references_multiply() {
+    let sandbox = Sandbox::new();
+    let mut schema = json!({ "$ref": "#/$defs/0", "$defs": { "40": { "required": ["x"] } } });
+    for level in 0..40 {
+        let next = json!({ "$ref": format!("#/$defs/{}", level + 1) });
+        schema["$defs"][level.to_string()] = json!({ "anyOf": [next, next] });
+    }
+    sandbox.install(
+        "e",
+        Script::echo().tool_with(
+            json!({ "name": "bomb", "description": "d", "inputSchema": schema }),
+            json!([]),
+        ),
+    );
+    capped(&sandbox, "tool call bomb").exits(1).says(&["limit"]);
+    capped(&sandbox, "tool call echo").ok();
 }
 
 #[test]

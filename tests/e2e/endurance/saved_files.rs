@@ -85,3 +85,46 @@ fn they_give_what_clean_ones_give() {
         }
     }
 }
+
+#[test]
+fn a_misplaced_restriction_is_an_error_and_not_lost() {
+    for (path, text, line, cause) in [
+        (
+            "kodelet-config.yaml",
+            "policy:\n  deny:\n    - bash(a)\n      - bash(b)",
+            "config show",
+            "several",
+        ),
+        ("kodelet-config.yaml", "policy: {}\npolicy: {}", "config show", "twice"),
+        ("kodelet-config.yml", "", "config show", "rename"),
+        (
+            "~/.kodelet/config.yaml",
+            "openai:\n  policy: { deny: [bash] }",
+            "config show",
+            "under `openai`",
+        ),
+        (
+            "~/.kodelet/config.yaml",
+            "profiles: { a: { policy: { deny: [bash] } } }",
+            "config show",
+            "cannot set `policy`",
+        ),
+        (
+            "~/.kodelet/config.yaml",
+            "profiles: { a: { allowed_tool: [bash] } }",
+            "config show",
+            "`allowed_tools`",
+        ),
+        ("recipes/a.md", "----\nallowed_tools: [bash]\n----\n", "recipe show a", "a.md:2"),
+        (
+            ".kodelet/skills/a/SKILL.md",
+            "---\nname: a\ndescription: d\nmetadata:\n  tools: { include: [bash] }\n---\n",
+            "skill show a",
+            "move it out",
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(path, text);
+        sandbox.run(line).exits(1).says(&[cause]);
+    }
+}

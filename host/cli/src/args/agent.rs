@@ -138,9 +138,13 @@ pub enum ConversationCommand {
         all: bool,
     },
     /// Print one
-    Show { id: String },
+    Show {
+        /// From `conversation list`
+        id: String,
+    },
     /// Delete them
     Delete {
+        /// From `conversation list`
         #[arg(required = true)]
         ids: Vec<String>,
     },

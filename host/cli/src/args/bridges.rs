@@ -7,7 +7,7 @@ use crate::config::{Span, Word};
 
 #[derive(Args)]
 #[command(
-    after_help = "An agent starts this command itself. `kodelet connect AGENT` sets that up."
+    after_help = "An agent starts this command itself. `kodelet connect AGENT` sets that up.\n\nExamples:\n  kodelet mcp --cwd ~/project\n  kodelet mcp --built-in"
 )]
 pub struct McpArgs {
     /// Also serve the built-in file, search and shell tools
@@ -17,7 +17,9 @@ pub struct McpArgs {
 
 #[derive(Args)]
 #[command(after_help = "\
-An agent starts this command itself. `kodelet connect AGENT` sets that up. To try it:
+An agent starts this command itself. `kodelet connect AGENT` sets that up.
+
+Examples:
   echo '{\"hook_event_name\":\"PreToolUse\",\"tool_name\":\"Bash\",\"tool_input\":{\"command\":\"git push\"}}' | kodelet hook claude")]
 pub struct HookArgs {
     /// claude, codex or gemini
@@ -42,7 +44,7 @@ pub struct ConnectArgs {
 
 #[derive(Args)]
 #[command(
-    after_help = "An editor or the SDK's `Client` starts this command itself, and names each session's directory."
+    after_help = "An editor or the SDK's `Client` starts this command itself, and names each session's directory.\n\nExamples:\n  kodelet acp\n  kodelet acp --profile fast --plan"
 )]
 pub struct AcpArgs {
     #[command(flatten)]

@@ -19,7 +19,7 @@ Examples:
     Call {
         #[command(flatten)]
         call: CallArgs,
-        /// Print every progress update; with --json, as lines whose status is \"running\"
+        /// Print every progress update; with --json, as lines whose status is `running`
         #[arg(long)]
         stream: bool,
     },
@@ -57,7 +57,10 @@ pub enum PolicyCommand {
     )]
     Explain(CallArgs),
     /// Check a YAML list of `{tool, input, expect}` against the rules and guards
-    Test { file: PathBuf },
+    Test {
+        /// The YAML file
+        file: PathBuf,
+    },
     /// Show the recorded calls that would be decided differently today
     Replay(AuditFilter),
 }

@@ -8,6 +8,7 @@ pub enum RecipeCommand {
     List,
     /// Print the prompt that a recipe makes, running its commands
     Show {
+        /// From `recipe list`
         name: String,
         /// One of its arguments
         #[arg(long = "arg", value_name = "KEY=VALUE", value_parser = pair)]
@@ -29,16 +30,26 @@ pub enum SkillCommand {
         catalogue: bool,
     },
     /// Show one skill's settings and instructions
-    Show { name: String },
+    Show {
+        /// As `list` shows it
+        name: String,
+    },
     /// Lint skills strictly; with no target, all that are found here
     Check {
+        /// Skills, or files and folders that hold them
         #[arg(value_name = "NAME|PATH")]
         targets: Vec<String>,
     },
     /// Switch a skill back on
-    Enable { name: String },
+    Enable {
+        /// As `list` shows it
+        name: String,
+    },
     /// Switch a skill off, for you only
-    Disable { name: String },
+    Disable {
+        /// As `list` shows it
+        name: String,
+    },
 }
 
 #[derive(Args)]
@@ -64,14 +75,21 @@ pub enum PluginCommand {
     /// List plugins
     List,
     /// Show what a plugin holds and can run
-    Show { name: String },
+    Show {
+        /// As `list` shows it
+        name: String,
+    },
     /// Remove plugins
     Remove {
+        /// Each as owner/repo
         #[arg(required = true)]
         names: Vec<String>,
     },
     /// Move plugins, by default all, to where their references now point
-    Update { names: Vec<String> },
+    Update {
+        /// Each as owner/repo
+        names: Vec<String>,
+    },
     /// Install exactly what the lock file says
     Sync,
 }

@@ -26,15 +26,22 @@ pub enum ExtensionCommand {
     Install(InstallArgs),
     /// Remove an extension, and keep its data
     Remove {
+        /// From `extension list`
         id: String,
         /// Only among your own extensions, not the workspace's
         #[arg(short = 'g', long = "global")]
         for_user: bool,
     },
     /// Switch an extension back on
-    Enable { id: String },
+    Enable {
+        /// From `extension list`
+        id: String,
+    },
     /// Switch an extension off, for you only
-    Disable { id: String },
+    Disable {
+        /// From `extension list`
+        id: String,
+    },
     /// Rebuild and reload on save, trace every message, and call tools from a prompt
     Dev {
         /// A project folder or an executable
@@ -43,6 +50,7 @@ pub enum ExtensionCommand {
     },
     /// Report whether an extension follows the protocol, without calling any tool
     Check {
+        /// An installed extension, a project folder or an executable
         #[arg(value_name = "ID|PATH")]
         target: String,
     },
@@ -52,7 +60,9 @@ pub enum ExtensionCommand {
 
 #[derive(Args)]
 pub struct NewArgs {
+    /// Its id: lower-case letters, digits and `-`
     pub name: String,
+    /// The SDK to use
     #[arg(long, value_enum)]
     pub lang: Language,
     /// A checkout, tarball or git URL to take the SDK from, instead of copying it into vendor/
@@ -90,6 +100,7 @@ pub struct InstallArgs {
 
 #[derive(Args)]
 pub struct LogsArgs {
+    /// From `extension list`
     pub id: String,
     /// How many of the latest lines
     #[arg(short = 'n', long, default_value_t = 200)]

@@ -178,7 +178,10 @@ Examples:
   kodelet completions bash > ~/.local/share/bash-completion/completions/kodelet
   kodelet completions zsh > ~/.zfunc/_kodelet
   kodelet completions fish > ~/.config/fish/completions/kodelet.fish")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
     /// Show the configuration, or its JSON Schema
     #[command(subcommand)]
     #[command(after_help = "\

@@ -13,6 +13,10 @@ use serde_json::Value;
 use serde_saphyr::Spanned;
 
 use super::{
+    keys::{
+        ENVIRONMENT_KEYS, INERT_KEYS, INNER_SAFETY_KEYS, OTHER_KEYS, SAFETY_KEYS,
+        misplaced_safety_key,
+    },
     mcp::McpServer,
     model_layer::{LIMIT_KEYS, MODEL_KEYS, ModelLayer},
     runners::Runner,
@@ -21,96 +25,6 @@ use super::{
     values::{Flag, List, Milliseconds, Size, Word, section},
     yaml::Document,
 };
-
-/// Top-level keys that guard something. A slip in one of them is an error, not a warning.
-const SAFETY_KEYS: &[&str] = &[
-    "extensions",
-    "policy",
-    "sandbox",
-    "auto_tier",
-    "confirm_destructive",
-    "allowed_tools",
-    "allowed_commands",
-];
-/// What ends up at the top when a line loses its indentation.
-const INNER_SAFETY_KEYS: &[&str] = &["deny", "ask", "allow", "required"];
-const OTHER_KEYS: &[&str] = &[
-    "allowed_domains_file",
-    "audit",
-    "bash",
-    "command_timeout_ms",
-    "context",
-    "max_file_bytes",
-    "max_tool_output_bytes",
-    "mcp_servers",
-    "mode",
-    "runners",
-    "skills",
-    "tools",
-    "web_fetch",
-];
-
-/// Upstream's top-level keys that are accepted and change nothing here.
-pub(super) const INERT_KEYS: &[&str] = &[
-    "anthropic_api_access",
-    "code_mode",
-    "enable_fs_search_tools",
-    "environment_profiles",
-    "log_format",
-    "log_level",
-    "serve",
-    "server",
-    "sysprompt",
-    "sysprompt_args",
-    "tool_mode",
-    "tracing",
-];
-
-/// Keys that a variable can set: `KODELET_`, then the key in capitals with `_` for `.`.
-const ENVIRONMENT_KEYS: &[&str] = &[
-    "allowed_commands",
-    "allowed_domains_file",
-    "allowed_tools",
-    "anthropic.base_url",
-    "audit.enabled",
-    "auto_tier",
-    "bash.timeout",
-    "command_timeout_ms",
-    "confirm_destructive",
-    "context_window",
-    "extensions.allow",
-    "extensions.deny",
-    "extensions.enabled",
-    "extensions.global_dir",
-    "extensions.idle_timeout",
-    "extensions.local_dir",
-    "extensions.max_output_size",
-    "extensions.required",
-    "extensions.start_timeout",
-    "max_file_bytes",
-    "max_steps",
-    "max_steps_hard",
-    "max_subagent_depth",
-    "max_tokens",
-    "max_tool_output_bytes",
-    "mode",
-    "model",
-    "openai.api_key_env_var",
-    "openai.api_mode",
-    "openai.base_url",
-    "profile",
-    "provider",
-    "reasoning_effort",
-    "retry.attempts",
-    "sandbox",
-    "skills.allowed",
-    "skills.enabled",
-    "step_check",
-    "thinking_budget_tokens",
-    "weak_model",
-    "weak_model_max_tokens",
-    "web_fetch.enabled",
-];
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -206,6 +120,9 @@ impl Layer {
                     key.line
                 ));
             }
+        }
+        if let Some(problem) = misplaced_safety_key(&document.parse().unwrap_or_default()) {
+            return Err(document.fault(None, &problem));
         }
         let mut layer = Self { inert_keys, chosen_keys, warnings, ..document.parse()? };
         layer.model_keys = document.parse()?;

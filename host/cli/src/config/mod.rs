@@ -1,6 +1,7 @@
 //! Configuration: the layers, and how far each may reach.
 
 mod extensions;
+mod keys;
 mod layer;
 mod mcp;
 mod model;
@@ -88,6 +89,11 @@ impl Config {
                     path.display().to_string(),
                     Some(path.clone()),
                     Layer::read(&path)?,
+                );
+            } else if !is_replaced && path.with_extension("yml").exists() {
+                bail!(
+                    "{} is not read; rename it to end in .yaml",
+                    path.with_extension("yml").display()
                 );
             }
         }

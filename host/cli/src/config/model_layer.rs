@@ -72,8 +72,6 @@ pub struct ModelLayer {
     pub allowed_commands: Option<List>,
     /// A profile cannot set these, and must not seem to.
     #[schemars(skip)]
-    policy: Option<IgnoredAny>,
-    #[schemars(skip)]
     extensions: Option<IgnoredAny>,
     #[schemars(skip)]
     skills: Option<IgnoredAny>,
@@ -118,7 +116,6 @@ impl ModelLayer {
 
     pub fn key_beyond_a_profile(&self) -> Option<&'static str> {
         let keys = [
-            ("policy", self.policy),
             ("extensions", self.extensions),
             ("skills", self.skills),
             ("mode", self.mode),

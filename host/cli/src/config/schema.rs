@@ -10,7 +10,8 @@ use serde::de::{self, DeserializeOwned, IntoDeserializer};
 use serde_json::{Value, json};
 
 use super::{
-    layer::{INERT_KEYS, Layer},
+    keys::INERT_KEYS,
+    layer::Layer,
     model_layer::ModelLayer,
     values::{Count, Flag, List, Milliseconds, Size, Span, Variables, Word},
 };

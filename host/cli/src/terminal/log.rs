@@ -21,6 +21,12 @@ pub fn install(is_verbose: bool) {
     let _ = tracing::subscriber::set_global_default(
         tracing_subscriber::registry().with(ours).with(Printer),
     );
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !kodelet_host::policy::shell::is_parser_panic(panic) {
+            report(panic)
+        }
+    }));
 }
 
 static IS_MUTED: AtomicBool = AtomicBool::new(false);

@@ -187,6 +187,18 @@ impl Recipe {
 
     fn fill(&mut self, text: &str) -> Result<(), Problem> {
         let document = front_matter::parse(text, &self.path)?;
+        let is_restriction = |line: &str| {
+            ["allowed_tools:", "allowed_commands:"].iter().any(|key| line.starts_with(key))
+        };
+        if let Some(line) =
+            text.lines().position(is_restriction).filter(|_| document.fields.is_none())
+        {
+            return Err(Problem::error(
+                &self.path,
+                line as u64 + 1,
+                "this restriction is not in front matter, which starts the file between lines of exactly `---`",
+            ));
+        }
         (self.body, self.body_offset, self.warnings) =
             (document.body.to_owned(), document.body_offset, document.repairs);
         for field in document.fields.unwrap_or_default() {

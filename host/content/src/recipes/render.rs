@@ -22,6 +22,10 @@ use crate::Problem;
 
 const MAX_PROMPT_BYTES: usize = 16 << 20;
 const MAX_STEPS: usize = 1_000_000;
+/// Of all the text that is printed or given to a function.
+const MAX_HANDLED_BYTES: usize = 4 * MAX_PROMPT_BYTES;
+/// The parser recurses at each, without a limit of its own.
+const MAX_ELSE_BRANCHES: usize = 100;
 const MAX_COMMANDS: usize = 256;
 /// No template can define this name, which has a quote in it.
 const MAIN: &str = "\"recipe\"";
@@ -92,7 +96,7 @@ impl Recipe {
                     .map_err(|error| TemplateError::Exec(stopped.get_or_init(|| error).to_string()))
             }
         };
-        let (steps, commands) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let [steps, commands, handled] = [0; 3].map(AtomicUsize::new);
         let bash = move |arguments: &[Value]| {
             if commands.fetch_add(1, Ordering::Relaxed) == MAX_COMMANDS {
                 return Err(RenderError::Limit("256 commands"));
@@ -103,7 +107,7 @@ impl Recipe {
         let mut template = Template::new("recipe")
             .max_range_iters(MAX_STEPS as u64)
             .func("bash", function(Box::new(bash)))
-            .func(NEED, function(Box::new(need)))
+            .func(NEED, function(Box::new(move |arguments| need(&handled, arguments))))
             .func(STEP, function(Box::new(move |arguments| step(&steps, arguments))))
             .func("default", default)
             .func("eq", |arguments| Ok(Value::Bool(is_equal(arguments))))
@@ -120,6 +124,17 @@ impl Recipe {
     }
 
     fn parse(&self) -> Result<Parsed, Problem> {
+        let branches =
+            self.body.split("else").skip(1).filter(|rest| {
+                ["if", "with"].iter().any(|word| rest.trim_start().starts_with(word))
+            });
+        if branches.count() > MAX_ELSE_BRANCHES {
+            return Err(Problem::error(
+                &self.path,
+                None,
+                "is over the limit of 100 `else if` branches",
+            ));
+        }
         let (main, definitions) = Parser::new(&self.body, "{{", "}}")
             .and_then(Parser::parse)
             .map_err(|error| self.fault(error))?;
@@ -188,8 +203,14 @@ impl Recipe {
     }
 }
 
-fn need(arguments: &[Value]) -> Result<Value, RenderError> {
+fn need(handled: &AtomicUsize, arguments: &[Value]) -> Result<Value, RenderError> {
     match arguments {
+        [_, Value::String(text)]
+            if text.len() > MAX_PROMPT_BYTES
+                || handled.fetch_add(text.len(), Ordering::Relaxed) > MAX_HANDLED_BYTES =>
+        {
+            Err(RenderError::Limit("16 MiB, or 64 MiB on the way"))
+        }
         [_, value] if !matches!(value, Value::Nil) => Ok(value.clone()),
         _ => Err(RenderError::MissingArgument(
             arguments.first().map(Value::to_string).unwrap_or_default(),

@@ -92,6 +92,23 @@ impl Skill {
                     self.note(Lint, field, "must be text of at most 500 characters")
                 }
                 "metadata"
+                    if field.value.fields().unwrap_or_default().iter().any(|member| {
+                        member.key() == "tools"
+                            && member.value.fields().is_some_and(|inner| {
+                                inner.iter().any(|it| {
+                                    ["include", "exclude", "categories"]
+                                        .contains(&it.key().as_str())
+                                })
+                            })
+                    }) =>
+                {
+                    self.note(
+                        crate::Gravity::Error,
+                        field,
+                        "holds `tools`, which restricts nothing there; move it out",
+                    )
+                }
+                "metadata"
                     if field.value.fields().is_none_or(|members| {
                         members.iter().any(|member| member.value.text().is_none())
                     }) =>

@@ -50,6 +50,12 @@ impl Rule {
         if argument == Some("") {
             return Err(fault("its pattern is empty"));
         }
+        if argument.is_some_and(runs_into_another) {
+            return Err(fault("it looks like several; give each a line and a dash of its own"));
+        }
+        if text.contains(['\u{200b}', '\u{200e}', '\u{200f}', '\u{2060}', '\u{feff}']) {
+            return Err(fault("it holds an invisible character; type it anew"));
+        }
         let rule = Self {
             verdict,
             text: text.to_owned(),
@@ -58,8 +64,10 @@ impl Rule {
             argument: argument.map(str::to_owned),
         };
         let is_path = rule.argument.is_some() && rule.tools().any(names::takes_paths);
-        if is_path && globset::Glob::new(rule.argument.as_deref().unwrap_or_default()).is_err() {
-            return Err(fault("its path pattern has an unclosed bracket or brace"));
+        if is_path && !rule.argument.as_deref().is_some_and(path::is_well_formed) {
+            return Err(fault(
+                "its path pattern has an unclosed bracket or brace, or ends in a backslash",
+            ));
         }
         Ok(rule)
     }
@@ -95,6 +103,12 @@ impl Rule {
         match self.argument.as_deref() {
             Some(pattern) if pattern.starts_with("domain:") => {
                 return Some("write the URL's pattern, such as https://example.com/*");
+            }
+            Some(pattern)
+                if ["cmd=", "cmd:", "command:"].iter().any(|field| pattern.starts_with(field))
+                    && self.tools().eq([names::SHELL]) =>
+            {
+                return Some("write the command by itself, or after `command=`");
             }
             Some(pattern) if pattern.starts_with('!') => {
                 return Some("`!` does not negate a pattern");
@@ -149,4 +163,12 @@ impl Rule {
         let reason = format!("the rule `{}` ({}) {verb} this", self.text, self.source);
         Decision::new(self.verdict, format!("rule:{}", self.text), reason).written_in(&self.source)
     }
+}
+
+/// As in `bash(a), bash(b)`, which YAML also makes of a rule that lacks its dash or is indented
+/// too far.
+fn runs_into_another(pattern: &str) -> bool {
+    let Some((before, after)) = pattern.split_once(')') else { return false };
+    let next = after.trim_start_matches([' ', ',', '-', '"', '\'']).split_once('(');
+    !before.contains('(') && next.is_some_and(|(tool, _)| !tool.is_empty() && !tool.contains(' '))
 }

@@ -12,11 +12,12 @@ use crate::{Verdict, normalize, shell::after_home_variable};
 #[derive(Debug)]
 pub(super) struct PathPattern {
     glob: String,
-    ignores_case: bool,
+    /// It is of a deny or ask rule, and so ignores letter case.
+    restricts: bool,
     /// A name or an ending that every matching path holds, in lower case.
     pub key: Option<String>,
     /// Compiled when a path first has that name.
-    compiled: OnceLock<GlobSet>,
+    compiled: OnceLock<Option<GlobSet>>,
 }
 
 impl PathPattern {
@@ -54,7 +55,7 @@ impl PathPattern {
             .rsplit('/')
             .find_map(|name| Some(name).filter(is_literal).or(ending(name).filter(is_literal)))
             .map(str::to_lowercase);
-        Self { glob, key, ignores_case: verdict != Verdict::Allow, compiled: OnceLock::new() }
+        Self { glob, key, restricts: verdict != Verdict::Allow, compiled: OnceLock::new() }
     }
 
     /// Whether a shell glob may expand to a matching path or, for a tree, a folder may hold one.
@@ -86,16 +87,22 @@ impl PathPattern {
                 set.add(
                     GlobBuilder::new(&glob)
                         .literal_separator(true)
-                        .case_insensitive(self.ignores_case)
+                        .case_insensitive(self.restricts)
                         .build()?,
                 );
             }
             set.build()
         };
-        self.compiled
-            .get_or_init(|| compile().expect("the pattern was checked when its rule was read"))
-            .is_match(path)
+        let compiled = self.compiled.get_or_init(|| compile().ok());
+        // One that is too large to compile restricts everything and allows nothing.
+        compiled.as_ref().map_or(self.restricts, |set| set.is_match(path))
     }
+}
+
+/// Both as written and once `..` and a final slash are taken out of it.
+pub(super) fn is_well_formed(pattern: &str) -> bool {
+    let used = PathPattern::new(pattern, Verdict::Deny, Path::new("/"), Path::new("/")).glob;
+    [pattern, &used].into_iter().all(|glob| globset::Glob::new(glob).is_ok())
 }
 
 /// Everything by which a lower-case path can be a pattern's key.

@@ -97,6 +97,12 @@ pub(crate) fn join(words: &[Word]) -> String {
     words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ")
 }
 
+/// The parser panics on some malformed text, which [`Script::analyse`] takes as not understood. A
+/// panic hook need not report those.
+pub fn is_parser_panic(panic: &std::panic::PanicHookInfo) -> bool {
+    panic.location().is_some_and(|place| place.file().contains("brush-parser"))
+}
+
 impl Script {
     /// Never fails: what cannot be parsed is a script that is not understood.
     pub fn analyse(text: &str, cwd: &Path, home: &Path) -> Self {

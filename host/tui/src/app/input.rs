@@ -8,7 +8,12 @@ use crossterm::event::{
 use kodelet_host::wire::{SurfaceInput, SurfaceInputKind};
 
 use super::{Chat, Done, Phase};
-use crate::{composer::paste, panels, questions::Form, terminal::Terminal};
+use crate::{
+    composer::paste,
+    panels,
+    questions::{Form, Question},
+    terminal::Terminal,
+};
 
 const WHEEL_LINES: isize = 3;
 /// No shortcut can take these from the user.
@@ -75,7 +80,8 @@ impl Chat {
         let mut for_composer: Vec<KeyEvent> = Vec::new();
         let unanswered = match (name, typed) {
             ("ctrl+c", _) => return self.cancel(),
-            ("esc" | "pgup" | "pgdown", _) => question.press(key),
+            ("esc", _) => question.press(key),
+            ("pgup" | "pgdown", _) if question.pressed.is_none() => question.press(key),
             ("tab", _) if !question.is_listening => {
                 question.is_listening = true;
                 Some(question)
@@ -90,19 +96,17 @@ impl Chat {
                 }
                 Some(question)
             }
+            // It may be the secret, which must not reach the composer.
+            _ if question.is_secret() && !question.is_listening => Some(question),
             _ if question.is_listening
-                && (typed.is_none() && name != "backspace"
+                && (typed.is_none() && question.pressed.is_none()
+                    || name == "enter"
                     || matches!(question.form, Form::Text { .. })) =>
             {
                 question.press(key)
             }
             _ => {
-                for_composer.extend(
-                    question.pressed.take().map(|first| KeyEvent::from(KeyCode::Char(first))),
-                );
-                for_composer.push(key);
-                (question.is_listening, question.still_since) =
-                    (false, question.still_since.map(|_| Instant::now()));
+                for_composer.extend(question.stop_listening().into_iter().chain([key]));
                 Some(question)
             }
         };
@@ -147,9 +151,14 @@ impl Chat {
     /// Pasted text never answers a question by key.
     fn paste(&mut self, text: String) {
         let mut state = self.shared.read();
-        match (state.questions.first_mut().map(|question| &mut question.form), self.focus) {
-            (Some(Form::Text { field, .. }), _) => {
-                paste(field, text.trim_end_matches(['\r', '\n']))
+        match (state.questions.first_mut(), self.focus) {
+            (Some(Question { form: Form::Text { field, .. }, is_listening, .. }), _) => {
+                paste(field, text.trim_end_matches(['\r', '\n']));
+                *is_listening = true;
+            }
+            (Some(question), _) => {
+                question.stop_listening().into_iter().for_each(|key| _ = self.composer.press(key));
+                paste(&mut self.composer.field, &text);
             }
             (None, Some(surface)) => self.screen.send_input(
                 surface,

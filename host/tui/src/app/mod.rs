@@ -29,7 +29,6 @@ use crate::{
     Notices, Workspace,
     composer::Composer,
     panels,
-    questions::SETTLING,
     state::Shared,
     terminal::Terminal,
     text::inert_line,
@@ -168,13 +167,10 @@ impl Chat {
     /// When the screen changes by itself: the clock of a run, or a question that starts to listen.
     fn next_tick(&self) -> Option<Instant> {
         match (self.shared.read().questions.first(), &self.phase) {
-            (Some(question), _) => question
-                .still_since
-                .filter(|_| {
-                    question.pressed.is_some()
-                        || !question.is_listening && self.composer.field.is_empty()
-                })
-                .map(|since| since + SETTLING),
+            (Some(question), _) => question.settles_at().filter(|_| {
+                question.pressed.is_some()
+                    || !question.is_listening && self.composer.field.is_empty()
+            }),
             (None, Phase::Running { since, .. }) => {
                 Some(*since + Duration::from_secs(since.elapsed().as_secs() + 1))
             }
