@@ -149,6 +149,17 @@ fn deep_shell_is_never_allowed() {
 }
 
 #[test]
+fn a_here_document_with_an_empty_delimiter() {
+    let sandbox = Sandbox::new();
+    for command in
+        ["cat <<'' ", "<<\r<", "$(cat <<-\t\tE ", "eval 'cat <<\"\" '", "cat <\\\n<\"\" "]
+    {
+        sandbox.write("input.json", json!({ "command": command }).to_string());
+        capped(&sandbox, "policy explain bash --input @input.json").ok();
+    }
+}
+
+#[test]
 fn files_past_their_size() {
     let sandbox = Sandbox::new();
     for (path, line) in

@@ -14,6 +14,9 @@ use crate::Use;
 
 impl Analysis {
     pub(super) fn nested_script(&mut self, text: &str) {
+        if may_have_empty_delimiter(text) {
+            return self.doubt("one of its here-documents has no plain delimiter".to_owned());
+        }
         let is_spaced = |sign| {
             text.split(sign).skip(1).any(|between: &str| {
                 !between.is_empty() && between.trim_matches([' ', '\t', '\n', '\\']).is_empty()
@@ -209,4 +212,17 @@ impl Analysis {
         self.use_file(&target, how);
         None
     }
+}
+
+/// The parser loops for ever on one. Inside `$(…)` it takes a second blank for the delimiter.
+fn may_have_empty_delimiter(text: &str) -> bool {
+    let is_empty = |rest: &str| {
+        let rest = rest.strip_prefix('-').unwrap_or(rest);
+        let rest = rest.strip_prefix([' ', '\t']).unwrap_or(rest);
+        rest.starts_with([' ', '\t', '\r', '\x0c'])
+            || rest.starts_with("''")
+            || rest.starts_with("\"\"")
+    };
+    let has_one = |text: &str| text.match_indices("<<").any(|(at, _)| is_empty(&text[at + 2..]));
+    text.contains('<') && has_one(&text.replace("\\\n", ""))
 }
