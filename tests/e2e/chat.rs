@@ -247,7 +247,12 @@ fn a_command_that_crashes_the_shell_parser_is_asked_about() {
         "policy: { deny: ['bash(rm *)'] }",
         json!([{ "calls": [["bash", { "command": command }]] }, { "text": "Done." }]),
     );
-    chat(&sandbox, &["-y"]).send("go\r").shows("[y] once").send("n").shows("Done.");
+    chat(&sandbox, &["-y"])
+        .send("go\r")
+        .shows("[y] once")
+        .send("no\r")
+        .shows("declined")
+        .shows("Done.");
     for command in [command, "cat <<E $((\n1))\nE"] {
         sandbox
             .run_args(&["policy", "explain", "-y", "bash", &format!("command={command}")])

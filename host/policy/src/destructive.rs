@@ -5,18 +5,24 @@ use crate::{
     shell::{Certainty, Command, Script, Word},
 };
 
-const REBUILT: [&str; 10] = [
+const REBUILT: [&str; 15] = [
     ".next",
+    ".tox",
+    ".turbo",
     ".venv",
     "__pycache__",
+    "_build",
     "build",
     "coverage",
     "dist",
+    "htmlcov",
     "node_modules",
     "out",
     "target",
     "tmp",
+    "venv",
 ];
+const REBUILT_ENDINGS: [&str; 4] = [".egg-info", ".log", ".pyc", "package-lock.json"];
 
 /// What is irreversible about `script`, if anything.
 pub(crate) fn danger_in(script: &Script) -> Option<String> {
@@ -37,10 +43,23 @@ pub(crate) fn danger_in(script: &Script) -> Option<String> {
     {
         return Some("it runs code straight from the network".to_owned());
     }
-    script
-        .commands
-        .iter()
-        .find_map(|command| Some(format!("`{}` {}", command.text(), danger(command)?)))
+    let describe = |command: &Command| Some(format!("`{}` {}", command.text(), danger(command)?));
+    script.commands.iter().find_map(describe).or_else(|| {
+        guessed_commands(if script.is_understood() { "" } else { &script.text })
+            .find_map(|command| describe(&command))
+    })
+}
+
+/// Where the parser gives up, plain words are still looked at, also behind a wrapper or keyword.
+fn guessed_commands(text: &str) -> impl Iterator<Item = Command> {
+    const MAX_LEADING_WORDS: usize = 3;
+    const MAX_WORDS: usize = 64;
+    text.split(['\n', ';', '&', '|', '(', ')']).flat_map(|piece| {
+        let words: Vec<Word> =
+            piece.split_whitespace().take(MAX_WORDS).map(Word::literal).collect();
+        (0..words.len().min(MAX_LEADING_WORDS + 1))
+            .map(move |start| Command::of(words[start..].to_vec(), None))
+    })
 }
 
 fn danger(command: &Command) -> Option<&'static str> {
@@ -54,7 +73,10 @@ fn danger(command: &Command) -> Option<&'static str> {
         "find"
             if has("", "-delete")
                 && (arguments.first().is_some_and(|root| root.text.starts_with('/'))
-                    || !has("", "-name") && !has("", "-empty")) =>
+                    || !["-name", "-iname", "-path", "-empty"]
+                        .iter()
+                        .any(|test| has("", test))
+                        && !arguments.first().is_some_and(is_rebuilt)) =>
         {
             Some("deletes across a tree")
         }
@@ -128,8 +150,11 @@ fn has_option(arguments: &[Word], letters: &str, long: &str) -> bool {
 fn is_rebuilt(target: &Word) -> bool {
     let is_inside =
         !target.text.starts_with(['/', '~']) && target.text.split('/').all(|part| part != "..");
-    let is_output =
-        |part: &str| REBUILT.contains(&part) || part.starts_with('.') && part.ends_with("cache");
+    let is_output = |part: &str| {
+        REBUILT.contains(&part)
+            || REBUILT_ENDINGS.iter().any(|ending| part.ends_with(ending))
+            || part.starts_with('.') && part.ends_with("cache")
+    };
     target.certainty != Certainty::Unknown && is_inside && target.text.split('/').any(is_output)
 }
 

@@ -73,6 +73,7 @@ fn a_denial_holds_however_the_command_is_dressed() {
         r#"
         git clean
         a && git clean -n
+        cat <<E⏎cout <<  "" << '';⏎E⏎git clean
         a | b; git clean &
         echo $(git clean)
         echo "x `git clean`"
@@ -247,6 +248,8 @@ fn destructive_commands_are_confirmed_even_when_allowed() {
         rm -rf target src/*
         rm -rf target/../src
         find . -delete
+        grep '<<  0' a.c; git reset --hard
+        ls ~99999999999999999999999; sudo rm -rf src
         rm -r ./*
         sudo rm --recursive ../x
         rm -rf "$DIR/"
@@ -269,7 +272,7 @@ fn destructive_commands_are_confirmed_even_when_allowed() {
     check(
         &policy,
         Allow,
-        "rm -rf target web/node_modules .ruff_cache \n find . -name '*.o' -delete \n rm * \n ls > /dev/null \n git push \n git clean -nf \n echo rm -rf / \n curl x | jq . \n $CMD",
+        "rm -rf target web/node_modules .ruff_cache *.egg-info \n find build -delete \n find . -name '*.o' -delete \n rm * \n ls > /dev/null \n git push \n git clean -nf \n echo rm -rf / \n curl x | jq . \n $CMD",
     );
     let relaxed =
         Policy::new(PolicySettings { confirm_destructive: false, ..settings(Tier::Full, &[]) });

@@ -45,6 +45,8 @@ pub struct Question {
     /// Since when it has been on the screen with no key pressed. `None` until it is drawn.
     pub still_since: Option<Instant>,
     pub is_listening: bool,
+    /// It has offered its keys, so a `yes` or `no` typed since is meant for it.
+    pub was_listening: bool,
     /// The key that answers it, unless another follows.
     pub pressed: Option<char>,
     /// It cannot be agreed to before the end of its body has been on the screen.
@@ -87,6 +89,7 @@ impl Question {
 
     /// The user is writing. Returns the key that seemed to be an answer, if there was one.
     pub fn stop_listening(&mut self) -> Option<KeyEvent> {
+        self.was_listening |= self.is_listening;
         (self.is_listening, self.still_since) = (false, self.still_since.map(|_| Instant::now()));
         self.pressed.take().map(|first| KeyCode::Char(first).into())
     }
@@ -191,6 +194,7 @@ impl Shared {
                 Question {
                     is_unread: asker == Asker::Approval { is_diff: false },
                     pressed: None,
+                    was_listening: false,
                     asker,
                     title: inert_line(title),
                     body,

@@ -111,7 +111,12 @@ pub fn misplaced_safety_key(sections: &Map<String, Value>) -> Option<String> {
                 }
             }
         }),
-        "extensions" | "mcp_servers" | "runners" | "aliases" | "environment_profiles" => None,
+        "extensions"
+        | "mcp_servers"
+        | "runners"
+        | "aliases"
+        | "sysprompt_args"
+        | "environment_profiles" => None,
         _ => keys(value)
             .iter()
             .find(|key| SAFETY_KEYS.contains(&key.as_str()))

@@ -65,6 +65,10 @@ pub struct Command {
 }
 
 impl Command {
+    pub(crate) fn of(words: Vec<Word>, wrapper: Option<usize>) -> Self {
+        Self { text: join(&words), words, is_transparent: false, wrapper }
+    }
+
     /// The base name.
     pub fn program(&self) -> &str {
         base_name(&self.words[0].text)

@@ -1,5 +1,7 @@
 //! Walks the syntax tree. Every branch counts, whether or not it would be taken.
 
+use std::io::Read;
+
 use brush_parser::{
     Parser, ParserOptions,
     ast::{
@@ -14,8 +16,10 @@ use crate::Use;
 
 impl Analysis {
     pub(super) fn nested_script(&mut self, text: &str) {
-        if may_have_empty_delimiter(text) {
-            return self.doubt("one of its here-documents has no plain delimiter".to_owned());
+        // The parser loops for ever if the text ends on the line of an empty here-document delimiter.
+        let ending = if text.contains('<') { "\n\n" } else { "" };
+        if !ending.is_empty() && text.ends_with('\\') {
+            self.doubt("it ends in a backslash".to_owned());
         }
         let is_spaced = |sign| {
             text.split(sign).skip(1).any(|between: &str| {
@@ -24,7 +28,9 @@ impl Analysis {
         };
         self.has_spaced_parentheses |= is_spaced('(') || is_spaced(')');
         self.deeper(|analysis| {
-            match Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program() {
+            match Parser::new(text.as_bytes().chain(ending.as_bytes()), &ParserOptions::default())
+                .parse_program()
+            {
                 Ok(program) => {
                     program.complete_commands.iter().for_each(|list| analysis.list(list))
                 }
@@ -212,17 +218,4 @@ impl Analysis {
         self.use_file(&target, how);
         None
     }
-}
-
-/// The parser loops for ever on one. Inside `$(…)` it takes a second blank for the delimiter.
-fn may_have_empty_delimiter(text: &str) -> bool {
-    let is_empty = |rest: &str| {
-        let rest = rest.strip_prefix('-').unwrap_or(rest);
-        let rest = rest.strip_prefix([' ', '\t']).unwrap_or(rest);
-        rest.starts_with([' ', '\t', '\r', '\x0c'])
-            || rest.starts_with("''")
-            || rest.starts_with("\"\"")
-    };
-    let has_one = |text: &str| text.match_indices("<<").any(|(at, _)| is_empty(&text[at + 2..]));
-    text.contains('<') && has_one(&text.replace("\\\n", ""))
 }

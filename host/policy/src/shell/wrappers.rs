@@ -73,12 +73,7 @@ impl Analysis {
         }
         self.words += words.len();
         let index = self.script.commands.len();
-        self.script.commands.push(Command {
-            text: join(&words),
-            words: words.clone(),
-            is_transparent: false,
-            wrapper: self.wrapper,
-        });
+        self.script.commands.push(Command::of(words.clone(), self.wrapper));
         let (program, arguments) = (base_name(&first.text), &words[1..]);
         self.note_file_arguments(program, arguments);
 

@@ -82,6 +82,17 @@ impl Chat {
             ("ctrl+c", _) => return self.cancel(),
             ("esc", _) => question.press(key),
             ("pgup" | "pgdown", _) if question.pressed.is_none() => question.press(key),
+            ("enter", _)
+                if question.was_listening
+                    && matches!(question.form, Form::Keys(_))
+                    && let Some(answer) = self
+                        .spelled_answer()
+                        .filter(|&answer| answer == 'n' || !question.is_unread) =>
+            {
+                self.composer.set_text("");
+                question.pressed = Some(answer);
+                question.press(key)
+            }
             ("tab", _) if !question.is_listening => {
                 question.is_listening = true;
                 Some(question)
@@ -112,6 +123,11 @@ impl Chat {
         };
         self.shared.read().questions.splice(..0, unanswered);
         for_composer.into_iter().for_each(|key| self.compose(key));
+    }
+
+    fn spelled_answer(&self) -> Option<char> {
+        let word = self.composer.text().trim().to_lowercase();
+        word.chars().next().filter(|_| word == "yes" || word == "no")
     }
 
     fn cancel(&self) {
