@@ -23,6 +23,7 @@ fn documents_are_read_as_numbered_redacted_lines() {
     sandbox.write("wide.csv", b"\xff\xfe\xe9\0,\0b\0");
     for (arguments, text) in [
         ("wide.csv", "1: é,b\n"),
+        ("formulas.xlsx offset=2", "2: =B2*2\n3: \t4\n"),
         ("a.PDF", "1: [Page 1]\n2: First page, café\n3: [Page 2]\n4: The [hidden] page\n"),
         (
             "a.docx",

@@ -31,5 +31,9 @@ book.active.append([datetime.time(9, 30), "=B2*2", datetime.timedelta(hours=26.5
 book.create_sheet("Notes")["B3"] = "two\nlines"
 book.save("a.xlsx")
 
+formulas = openpyxl.Workbook()
+formulas.active["A1"], formulas.active["B2"] = "=B2*2", 4
+formulas.save("formulas.xlsx")
+
 book.active["XFD1048576"] = "far"
 book.save("sparse.xlsx")

@@ -113,14 +113,17 @@ fn read(
     limit: usize,
     stop: &Stop,
 ) -> io::Result<FileReadMetadata> {
-    let text = DecodeReaderBytesBuilder::new()
+    let mut text = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)
         .build(stop.reader(source));
-    let mut reader = BufReader::with_capacity(64 << 10, text);
-    if is_binary(reader.fill_buf()?) {
+    // The decoder's first read gives only the few bytes in which it looked for a mark.
+    let mut start = Vec::new();
+    text.by_ref().take(64 << 10).read_to_end(&mut start)?;
+    if is_binary(&start) {
         return Err(io::Error::other("it is a binary file, not UTF-8 text; inspect it with bash"));
     }
+    let mut reader = BufReader::with_capacity(64 << 10, start.as_slice().chain(text));
     let offset = input.offset.max(1);
     skip_to_line(&mut reader, offset)?;
 

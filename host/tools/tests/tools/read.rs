@@ -47,11 +47,12 @@ async fn a_huge_line_is_left_for_the_pipeline_to_cut() {
 
 #[tokio::test]
 async fn what_cannot_be_read_is_explained() {
-    let work = Workspace::with(&[("dir/a", "x\ny\n"), ("binary", "a\0b")]);
+    let work = Workspace::with(&[("dir/a", "x\ny\n"), ("binary", "a\0b"), ("late", "some text\0")]);
     mkfifo(&work.path("pipe"), Mode::S_IRWXU).unwrap();
     for (name, reason) in [
         ("dir", "list_dir"),
         ("binary", "binary file"),
+        ("late", "binary file"),
         ("pipe", "not a regular file"),
         ("missing", "No such file"),
     ] {
