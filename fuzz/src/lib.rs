@@ -14,16 +14,6 @@ use tempfile::TempDir;
 
 pub static SCRATCH: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 
-/// The fuzzer's own hook aborts at any panic, even one that is caught.
-pub fn allow_parser_panics() {
-    let abort = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !kodelet_host::policy::shell::is_parser_panic(panic) {
-            abort(panic)
-        }
-    }));
-}
-
 pub fn save(name: &str, bytes: &[u8]) -> PathBuf {
     let path = SCRATCH.path().join(name);
     fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(&path, bytes)).unwrap();

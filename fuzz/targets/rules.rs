@@ -5,7 +5,7 @@
 use kodelet_fuzz::decide;
 use kodelet_host::policy::{Rule, Tier, Verdict};
 
-libfuzzer_sys::fuzz_target!(init: kodelet_fuzz::allow_parser_panics(), |text: &str| {
+libfuzzer_sys::fuzz_target!(init: kodelet_host::policy::shell::silence_parser_panics(), |text: &str| {
     let (rule, argument) = text.split_once('\n').unwrap_or((text, "x"));
     let [Ok(allow), Ok(deny)] =
         [Verdict::Allow, Verdict::Deny].map(|verdict| Rule::parse(verdict, rule, "fuzz"))

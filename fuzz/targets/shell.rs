@@ -7,7 +7,7 @@ use std::path::Path;
 use kodelet_fuzz::decide;
 use kodelet_host::policy::{CommandTemplate, Rule, Tier, Verdict, shell::Script};
 
-libfuzzer_sys::fuzz_target!(init: kodelet_fuzz::allow_parser_panics(), |text: &str| {
+libfuzzer_sys::fuzz_target!(init: kodelet_host::policy::shell::silence_parser_panics(), |text: &str| {
     let rules = ["bash(git push *)", "file_write(secret/**)"]
         .map(|rule| Rule::parse(Verdict::Deny, rule, "fuzz").unwrap());
     assert_ne!(

@@ -16,7 +16,7 @@ const MAX_DEPTH: usize = 6;
 const MAX_FOLDERS: usize = 20_000;
 
 /// With no byte order mark, and LF line endings.
-pub(crate) fn read_text(path: &Path) -> Result<String, Problem> {
+pub fn read_text(path: &Path) -> Result<String, Problem> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| {

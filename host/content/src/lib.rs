@@ -15,5 +15,6 @@ pub mod recipes;
 pub mod skills;
 pub mod yaml;
 
+pub use files::read_text;
 pub use markup::escape;
 pub use problem::{Gravity, Problem};

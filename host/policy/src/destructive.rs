@@ -70,14 +70,7 @@ fn danger(command: &Command) -> Option<&'static str> {
         "rm" if has("rR", "--recursive") && !operands.all(is_rebuilt) => {
             Some("deletes a whole tree")
         }
-        "find"
-            if has("", "-delete")
-                && (arguments.first().is_some_and(|root| root.text.starts_with('/'))
-                    || !["-name", "-iname", "-path", "-empty"]
-                        .iter()
-                        .any(|test| has("", test))
-                        && !arguments.first().is_some_and(is_rebuilt)) =>
-        {
+        "find" if has("", "-delete") && is_sweeping_search(arguments) => {
             Some("deletes across a tree")
         }
         "dd" if operands
@@ -144,6 +137,14 @@ fn has_option(arguments: &[Word], letters: &str, long: &str) -> bool {
     arguments
         .iter()
         .any(|word| word.has_flag(letters) || !long.is_empty() && word.text.starts_with(long))
+}
+
+fn is_sweeping_search(arguments: &[Word]) -> bool {
+    let is_narrowed =
+        ["-name", "-iname", "-path", "-empty"].iter().any(|test| has_option(arguments, "", test));
+    arguments
+        .first()
+        .is_some_and(|root| root.text.starts_with('/') || !is_narrowed && !is_rebuilt(root))
 }
 
 /// Whether it is in a folder that builds and tests fill, and so holds nobody's work.

@@ -125,8 +125,7 @@ impl Scope {
 
     fn admits(&self, skill: &Skill, tool: &ToolEntry) -> bool {
         let (definition, profile) = (tool.definition(), &skill.profile);
-        let is_named =
-            |entry: &str| entry == definition.name || canonical_tool_name(entry) == definition.name;
+        let is_named = |entry: &str| names_tool(entry, &definition.name);
         let is_excluded = profile.tools.exclude.iter().any(|entry| is_named(entry));
         match (definition.name.as_str(), &profile.decomposition) {
             (tools::DELEGATE, Some(decomposition)) => decomposition.enabled && !is_excluded,
@@ -199,7 +198,7 @@ impl Run {
         let (tools, wanted) = (self.agent.host.tools(), &skill.profile.tools);
         let is_present = |entry: &&String| {
             tools.iter().map(ToolEntry::definition).any(|tool| match wanted.include {
-                Some(_) => tool.name == **entry || tool.name == canonical_tool_name(entry),
+                Some(_) => names_tool(entry, &tool.name),
                 None => tool.category.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(entry)),
             })
         };
@@ -280,4 +279,8 @@ impl kodelet_host::Run for Run {
 
 fn is_of_server(tool: &str, server: &str) -> bool {
     tool.starts_with(&format!("mcp__{server}__"))
+}
+
+fn names_tool(entry: &str, tool: &str) -> bool {
+    entry == tool || canonical_tool_name(entry) == tool
 }

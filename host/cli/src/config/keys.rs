@@ -99,18 +99,9 @@ pub fn misplaced_safety_key(sections: &Map<String, Value>) -> Option<String> {
     let keys =
         |value: &Value| Vec::from_iter(value.as_object().into_iter().flat_map(Map::keys).cloned());
     sections.iter().find_map(|(section, value)| match section.as_str() {
-        "profiles" => value.as_object()?.values().flat_map(keys).find_map(|key| {
-            match nearest(&key, ["allowed_tools", "allowed_commands"]) {
-                _ if key == "policy" => {
-                    Some("a profile cannot set `policy`; move it to the top".to_owned())
-                }
-                near => {
-                    near.filter(|near| *near != key && key.starts_with("allowed")).map(|near| {
-                        format!("unknown key `{key}` in a profile; did you mean `{near}`?")
-                    })
-                }
-            }
-        }),
+        "profiles" => {
+            value.as_object()?.values().flat_map(keys).find_map(|key| profile_fault(&key))
+        }
         "extensions"
         | "mcp_servers"
         | "runners"
@@ -122,4 +113,13 @@ pub fn misplaced_safety_key(sections: &Map<String, Value>) -> Option<String> {
             .find(|key| SAFETY_KEYS.contains(&key.as_str()))
             .map(|key| format!("`{key}` has no effect under `{section}`; move it to the top")),
     })
+}
+
+fn profile_fault(key: &str) -> Option<String> {
+    if key == "policy" {
+        return Some("a profile cannot set `policy`; move it to the top".to_owned());
+    }
+    let near = nearest(key, ["allowed_tools", "allowed_commands"])?;
+    (near != key && key.starts_with("allowed"))
+        .then(|| format!("unknown key `{key}` in a profile; did you mean `{near}`?"))
 }

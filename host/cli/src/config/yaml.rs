@@ -1,9 +1,9 @@
 //! Reads a YAML file that a person wrote, with errors that give file, line and a way out.
 
-use std::{fmt, fs::File, io::Read, path::Path};
+use std::{fmt, path::Path};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use kodelet_content::yaml;
+use anyhow::{Result, anyhow, bail};
+use kodelet_content::{read_text, yaml};
 use kodelet_host::nearest;
 use serde::{
     Deserialize, Deserializer,
@@ -11,7 +11,6 @@ use serde::{
 };
 use serde_saphyr::{Error, Location, Spanned};
 
-const MAX_FILE_BYTES: u64 = 4 << 20;
 /// Each key in another letter case costs one more parse.
 const MAX_RECASED_KEYS: usize = 256;
 
@@ -27,18 +26,7 @@ pub struct Key {
 
 impl<'a> Document<'a> {
     pub fn read(path: &'a Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-            .with_context(|| format!("cannot read {}", path.display()))?;
-        ensure!(
-            bytes.len() as u64 <= MAX_FILE_BYTES,
-            "{} is over the limit of 4 MiB",
-            path.display()
-        );
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-        ensure!(!is_malformed, "{} is not UTF-8 text; save it as that", path.display());
-        Ok(Self { path, text: yaml::with_plain_spaces(&text) })
+        Ok(Self { path, text: yaml::with_plain_spaces(&read_text(path)?) })
     }
 
     /// By its first line with content, so that a fault further down is reported as what it is.

@@ -21,12 +21,7 @@ pub fn install(is_verbose: bool) {
     let _ = tracing::subscriber::set_global_default(
         tracing_subscriber::registry().with(ours).with(Printer),
     );
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !kodelet_host::policy::shell::is_parser_panic(panic) {
-            report(panic)
-        }
-    }));
+    kodelet_host::policy::shell::silence_parser_panics();
 }
 
 static IS_MUTED: AtomicBool = AtomicBool::new(false);

@@ -190,11 +190,9 @@ impl Recipe {
         let is_restriction = |line: &str| {
             ["allowed_tools:", "allowed_commands:"].iter().any(|key| line.starts_with(key))
         };
-        if let Some(line) = text
-            .lines()
-            .take_while(|line| !line.starts_with("```"))
-            .position(is_restriction)
-            .filter(|_| document.fields.is_none())
+        if document.fields.is_none()
+            && let Some(line) =
+                text.lines().take_while(|line| !line.starts_with("```")).position(is_restriction)
         {
             return Err(Problem::error(
                 &self.path,

@@ -91,23 +91,11 @@ impl Skill {
                 {
                     self.note(Lint, field, "must be text of at most 500 characters")
                 }
-                "metadata"
-                    if field.value.fields().unwrap_or_default().iter().any(|member| {
-                        member.key() == "tools"
-                            && member.value.fields().is_some_and(|inner| {
-                                inner.iter().any(|it| {
-                                    ["include", "exclude", "categories"]
-                                        .contains(&it.key().as_str())
-                                })
-                            })
-                    }) =>
-                {
-                    self.note(
-                        crate::Gravity::Error,
-                        field,
-                        "holds `tools`, which restricts nothing there; move it out",
-                    )
-                }
+                "metadata" if holds_tool_scope(&field.value) => self.note(
+                    Error,
+                    field,
+                    "holds `tools`, which restricts nothing there; move it out",
+                ),
                 "metadata"
                     if field.value.fields().is_none_or(|members| {
                         members.iter().any(|member| member.value.text().is_none())
@@ -187,4 +175,12 @@ impl Skill {
             format!("`{}` {complaint}", field.name),
         ));
     }
+}
+
+fn holds_tool_scope(section: &Node) -> bool {
+    let tools = section.fields().into_iter().flatten().filter(|member| member.key() == "tools");
+    tools
+        .filter_map(|tools| tools.value.fields())
+        .flatten()
+        .any(|list| ["include", "exclude", "categories"].contains(&list.key().as_str()))
 }

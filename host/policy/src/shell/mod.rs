@@ -101,10 +101,15 @@ pub(crate) fn join(words: &[Word]) -> String {
     words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ")
 }
 
-/// The parser panics on some malformed text, which [`Script::analyse`] takes as not understood. A
-/// panic hook need not report those.
-pub fn is_parser_panic(panic: &std::panic::PanicHookInfo) -> bool {
-    panic.location().is_some_and(|place| place.file().contains("brush-parser"))
+/// The parser panics on some malformed text, which [`Script::analyse`] takes as not understood.
+/// This keeps those panics from the process's current hook.
+pub fn silence_parser_panics() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|place| place.file().contains("brush-parser")) {
+            report(panic)
+        }
+    }));
 }
 
 impl Script {

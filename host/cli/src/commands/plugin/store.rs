@@ -77,16 +77,14 @@ impl Store {
             .into_iter()
             .filter(|name| earlier.plugins.get(*name) != self.lock.plugins.get(*name))
             .collect();
-        // More than one means that someone has changed the lock file since.
-        let has_moved = changed.len() == 1
-            && changed.into_iter().all(|name| {
-                self.state(&self.plugin(name))
-                    == if self.lock.plugins.contains_key(name) {
-                        State::Locked
-                    } else {
-                        State::Missing
-                    }
-            });
+        let has_moved = match changed[..] {
+            [name] if self.lock.plugins.contains_key(name) => {
+                self.state(&self.plugin(name)) == State::Locked
+            }
+            [name] => self.state(&self.plugin(name)) == State::Missing,
+            // Someone has changed the lock file since.
+            _ => false,
+        };
         if !has_moved {
             self.lock = earlier;
         }
